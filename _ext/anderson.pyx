@@ -1,0 +1,88 @@
+"""Anderson's extrapolation of a fixed-point iteration, kept to where the iteration would go."""
+
+from libc.math cimport INFINITY, fabs
+
+from rstyle._ext.linalg cimport dot
+
+import numpy as np
+
+# In units of `weight`. A longer jump could cross into the basin of another fixed point.
+cdef double MAX_JUMP = 0.1
+
+
+cdef class Anderson:
+    """Type I mixing (Fang and Saad, 2009) of the last passes.
+
+    The caller sets `point`, its `image` under the iteration, and each entry's `weight`. Rows of
+    `points` and `residuals` are a ring of weighted differences between passes, and after the
+    newest of them stands the last pass itself.
+    """
+
+    def __init__(self, Py_ssize_t size):
+        self.size = size
+        self.point, self.image, self.weight = np.empty(size), np.empty(size), np.empty(size)
+        self.points, self.residuals = np.zeros((DEPTH + 1, size)), np.zeros((DEPTH + 1, size))
+
+    cdef void reset(self) noexcept nogil:
+        self.count, self.newest, self.last_norm = -1, 0, INFINITY
+
+    cdef bint extrapolate(self) noexcept nogil:
+        """Record a pass, and move `image` towards the fixed point. False if it was left alone."""
+        cdef Py_ssize_t j, m, past = (self.newest + 1) % (DEPTH + 1), now = (past + 1) % (DEPTH + 1)
+        cdef double gamma[DEPTH]
+        cdef double longest = 0, jump
+        for j in range(self.size):
+            self.points[now, j] = self.weight[j] * self.point[j]
+            self.residuals[now, j] = self.weight[j] * (self.image[j] - self.point[j])
+            self.points[past, j] = self.points[now, j] - self.points[past, j]
+            self.residuals[past, j] = self.residuals[now, j] - self.residuals[past, j]
+        cdef double norm = dot(self.size, &self.residuals[now, 0], &self.residuals[now, 0])
+        self.count = 0 if norm > 4 * self.last_norm else min(self.count + 1, DEPTH)
+        self.newest, self.last_norm = past, norm
+
+        cdef Py_ssize_t depth = self.solve(gamma)
+        if depth == 0:
+            return False
+        for j in range(self.size):
+            jump = 0
+            for m in range(depth):
+                past = (self.newest - m + DEPTH + 1) % (DEPTH + 1)
+                jump += gamma[m] * (self.points[past, j] + self.residuals[past, j])
+            self.point[j] = jump
+            longest = max(longest, fabs(jump))
+        for j in range(self.size):
+            if self.point[j] != 0:
+                self.image[j] += self.point[j] / self.weight[j] * min(1, MAX_JUMP / longest)
+        return True
+
+    cdef Py_ssize_t solve(self, double* gamma) noexcept nogil:
+        """Solve -dX'dF gamma = dX'f over the newest differences, and say how many were used.
+
+        The pivots are positive while the iteration contracts on the span of those differences.
+        Past one that is not, the solution would head for a saddle that the iteration leaves.
+        """
+        cdef double system[DEPTH][DEPTH + 1]
+        cdef double unreduced[DEPTH]
+        cdef Py_ssize_t a, b, c, depth = self.count, ring = DEPTH + 1
+        cdef const double* step
+        for a in range(depth):
+            step = &self.points[(self.newest - a + ring) % ring, 0]
+            for b in range(depth):
+                system[a][b] = -dot(self.size, step, &self.residuals[(self.newest - b + ring) % ring, 0])
+            system[a][DEPTH] = dot(self.size, step, &self.residuals[(self.newest + 1) % ring, 0])
+            unreduced[a] = fabs(system[a][a])
+        for a in range(self.count):
+            if not system[a][a] > 1e-8 * unreduced[a]:
+                depth = a
+                break
+            for b in range(a + 1, self.count):
+                system[b][a] /= system[a][a]
+                system[b][DEPTH] -= system[b][a] * system[a][DEPTH]
+                for c in range(a + 1, self.count):
+                    system[b][c] -= system[b][a] * system[a][c]
+        for a in range(depth - 1, -1, -1):
+            gamma[a] = system[a][DEPTH]
+            for b in range(a + 1, depth):
+                gamma[a] -= system[a][b] * gamma[b]
+            gamma[a] /= system[a][a]
+        return depth

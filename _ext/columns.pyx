@@ -1,0 +1,157 @@
+"""A design matrix seen as standardized columns, without a standardized copy."""
+
+from libc.math cimport fabs, fmax, isnan, sqrt
+
+from rstyle._ext.linalg cimport axpy, column, fill, gemv, view
+from rstyle._ext.simd cimport LANES, dispatched, lanes, load, spread, total
+
+import numpy as np
+
+
+cdef class Columns:
+    """Working column j is (X[:, source[j]] - centre[source[j]]) * factor[source[j]].
+
+    Products use X as it is and then correct for the centres. That loses as many digits as a
+    centre exceeds its column's spread by, so a caller centres such a matrix first.
+    """
+
+    def __init__(
+        self,
+        const double[::1, :] X,
+        const Py_ssize_t[::1] source,
+        const double[::1] centre,
+        const double[::1] factor,
+    ):
+        self.array, self.source, self.centre, self.factor = X, source, centre, factor
+        self.X = view(X, X.shape[0], X.shape[1])
+        self.n_rows, self.size = X.shape[0], source.shape[0]
+        self.by_source = np.empty(X.shape[1])
+
+    cdef void multiply(self, const double* beta, const double* offset, double* eta) noexcept nogil:
+        """eta = offset + the working columns times beta."""
+        cdef Py_ssize_t i, j, s, nonzero = 0
+        cdef double shift = 0
+        fill(&self.by_source[0], self.X.columns, 0)
+        for j in range(self.size):
+            if beta[j] != 0:
+                s = self.source[j]
+                self.by_source[s] += beta[j] * self.factor[s]
+                shift += beta[j] * self.factor[s] * self.centre[s]
+                nonzero += 1
+        for i in range(self.n_rows):
+            eta[i] = offset[i] - shift
+        if 3 * nonzero > self.X.columns:
+            gemv(b"N", 1, self.X, &self.by_source[0], 1, eta)
+            return
+        for s in range(self.X.columns):
+            if self.by_source[s] != 0:
+                axpy(self.n_rows, self.by_source[s], column(self.X, s), eta)
+
+    cdef void gradient(self, const double* residual, double* out) noexcept nogil:
+        """out = the working columns' inner products with the residual."""
+        cdef Py_ssize_t j, s
+        cdef double sums[2]
+        shifted_sums(residual, self.n_rows, 0, 1, sums)
+        gemv(b"T", 1, self.X, residual, 0, &self.by_source[0])
+        for j in range(self.size):
+            s = self.source[j]
+            out[j] = (self.by_source[s] - self.centre[s] * sums[0]) * self.factor[s]
+
+
+def linear_predictor(const double[::1, :] X, const double[::1] beta, const double[::1] offset):
+    """Return offset + X beta, with NaN in beta as 0. Unlike in BLAS, equal rows come out equal."""
+    result = np.array(offset)
+    cdef double[::1] eta = result
+    with nogil:
+        add_product(view(X, X.shape[0], X.shape[1]), &beta[0], &eta[0])
+    return result
+
+
+cdef dispatched add_product(Matrix X, const double* beta, double* eta) noexcept nogil:
+    cdef Py_ssize_t i, j, last, first = 0
+    cdef double coefficient
+    cdef const double* x
+    while first < X.rows:
+        last = min(first + 2048, X.rows)
+        for j in range(X.columns):
+            x, coefficient = column(X, j), 0 if isnan(beta[j]) else beta[j]
+            for i in range(first, last):
+                eta[i] += coefficient * x[i]
+        first = last
+
+
+def describe_columns(const double[::1, :] X):
+    """Return three rows: each column's mean, its sd, and the divisor that autoscaling uses.
+
+    A constant column has an sd of exactly 0 and the divisor 1. For a column with two distinct
+    values the divisor is their distance, and otherwise it is the sd.
+    """
+    described = np.empty((3, X.shape[1]))
+    cdef double[:, ::1] out = described
+    cdef Py_ssize_t n = X.shape[0], j
+    cdef double gap
+    with nogil:
+        for j in range(X.shape[1]):
+            gap = two_value_gap(&X[0, j], n)
+            if gap == 0:
+                out[0, j], out[1, j], out[2, j] = X[0, j], 0, 1
+            else:
+                moments(&X[0, j], n, &out[0, j], &out[1, j])
+                out[2, j] = gap if gap > 0 else out[1, j]
+    return described
+
+
+cdef inline double two_value_gap(const double* x, Py_ssize_t n) noexcept nogil:
+    """The distance between a column's two values; 0 if it has one, and -1 if it has more."""
+    cdef Py_ssize_t i = 1
+    while i < n and x[i] == x[0]:
+        i += 1
+    if i == n:
+        return 0
+    cdef double other = x[i]
+    for i in range(i, n):
+        # One test, as the branch on each value alone would be unpredictable.
+        if <int> (x[i] != x[0]) + <int> (x[i] != other) == 2:
+            return -1
+    return fabs(other - x[0])
+
+
+cdef inline void moments(const double* x, Py_ssize_t n, double* mean, double* sd) noexcept nogil:
+    cdef double sums[2]
+    cdef double unit = 1, shift = x[0]
+    cdef Py_ssize_t i
+    shifted_sums(x, n, shift, 1, sums)
+    if not 1e-250 < sums[1] < 1e250:  # The squares left the range of a double.
+        unit = 0
+        for i in range(n):
+            unit = fmax(unit, fabs(x[i] - shift))
+        shifted_sums(x, n, shift, 1 / unit, sums)
+    if sums[0] * sums[0] > 0.99 * n * sums[1]:  # The first value is an outlier, so a poor origin.
+        shift += unit * sums[0] / n
+        shifted_sums(x, n, shift, 1 / unit, sums)
+    mean[0] = shift + unit * sums[0] / n
+    sd[0] = unit * sqrt((sums[1] - sums[0] * sums[0] / n) / (n - 1))
+
+
+cdef dispatched shifted_sums(
+    const double* x, Py_ssize_t n, double shift, double factor, double* sums
+) noexcept nogil:
+    """Set sums to the sum of d = (x - shift) * factor, and the sum of its squares."""
+    cdef lanes first[2]
+    cdef lanes second[2]
+    cdef lanes d
+    cdef Py_ssize_t i = 0, m
+    cdef double rest
+    for m in range(2):
+        first[m] = second[m] = spread(0)
+    while i + 2 * LANES <= n:
+        for m in range(2):
+            d = (load(x + i + m * LANES) - spread(shift)) * spread(factor)
+            first[m] += d
+            second[m] += d * d
+        i += 2 * LANES
+    sums[0], sums[1] = total(first[0] + first[1]), total(second[0] + second[1])
+    for i in range(i, n):
+        rest = (x[i] - shift) * factor
+        sums[0] += rest
+        sums[1] += rest * rest

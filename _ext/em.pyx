@@ -1,0 +1,322 @@
+"""A posterior mode by EM, with one Newton step of the likelihood in each pass.
+
+This is the EM-IWLS iteration of Yi and Ma (2012). A posterior may have several modes, and the
+answer is the one that the plain iteration reaches, so shortcuts wait until it has nearly stopped.
+"""
+
+from libc.math cimport INFINITY, exp, fabs, isfinite, isnan, log, sqrt
+
+from rstyle._ext.interrupt cimport Interrupt
+from rstyle._ext.linalg cimport Matrix, cholesky, column, copy, dot, fill, part
+from rstyle._ext.ridge cimport RidgeSystem
+
+import numpy as np
+
+cdef double LATE = 0.01
+# A stale factor may bend a step by this much, in the units of delta, or by this share of it.
+cdef double STALE_ERROR = 0.002, STALE_SHARE = 0.05
+cdef double ROUNDING = 1e-15
+# Flat columns with a smaller relative pivot would cost the variances over half their digits.
+cdef double MIN_PIVOT = 1e-7
+cdef int MAX_HALVINGS = 60
+
+
+cdef class Em:
+    """Maximizes the log-likelihood plus the log prior, on working columns with flat ones first.
+
+    It stops when delta, the largest change in any parameter, is under `epsilon`. A coefficient's
+    change is measured in units of sqrt(dispersion / H_jj), and a variance's on the log scale.
+    With an intercept, that is column 0.
+    """
+
+    def __init__(
+        self, Columns columns, Likelihood likelihood, Prior prior, Constraints constraints,
+        const double[::1] start, bint has_intercept, double epsilon, int maxit,
+    ):
+        self.columns, self.likelihood, self.prior = columns, likelihood, prior
+        self.constraints, self.start = constraints, start
+        self.has_intercept = has_intercept
+        self.epsilon, self.max_passes = epsilon, maxit
+        n_constraints = 0 if constraints is None else constraints.count
+        self.curvature = Curvature(columns, likelihood, Interrupt(), n_constraints)
+        self.ridge = RidgeStep(RidgeSystem(self.curvature), prior, constraints)
+        if prior.is_laplace:
+            self.lasso = LassoStep(self.curvature, prior, constraints)
+        n_theta = 0 if prior.mixture is None else prior.mixture.theta.shape[0]
+        self.anderson = Anderson(prior.size + 1 + n_theta)
+        self.beta, self.target = np.empty(prior.size), np.empty(prior.size)
+        self.gradient, self.bent = np.empty(prior.size), np.empty(prior.size)
+        self.last_step = np.empty(prior.size)
+        self.etas = np.empty(2 * likelihood.n_rows)
+        self.eta, self.trial = &self.etas[0], &self.etas[likelihood.n_rows]
+
+    def run(self):
+        """Fit, without the GIL, and return the Status."""
+        cdef Status status
+        with nogil:
+            status = self.fit()
+        return status
+
+    cdef Status fit(self) except RAISED nogil:
+        """Iterate with full steps; if they diverge or cycle, start again with a line search."""
+        self.guarded = False
+        cdef Status status = self.iterate()
+        if status == INVALID or (status == RUNNING and self.passes < self.max_passes):
+            self.guarded = True
+            status = self.iterate()
+        if status != INVALID and status != COLLINEAR:
+            self.prior.update(&self.beta[0], self.dispersion)
+        return EXHAUSTED if status == RUNNING else status
+
+    cdef Status iterate(self) except RAISED nogil:
+        cdef Status status = self.begin()
+        cdef int setbacks = 0
+        cdef double before
+        while status == RUNNING and self.passes < self.max_passes:
+            before = self.delta
+            status = self.take_pass()
+            setbacks += self.turned_back and self.delta > max(0.9 * before, LATE)
+            if setbacks > 10 and not (self.guarded or self.likelihood.is_quadratic):
+                break
+            self.curvature.interrupt.poll()
+        return status
+
+    cdef Status begin(self) except RAISED nogil:
+        self.passes, self.delta, self.eta_move, self.is_late = 0, INFINITY, INFINITY, False
+        self.exact_zeros = self.prior.is_laplace and self.prior.mixture is None
+        self.may_separate = self.likelihood.may_separate(self.prior.n_flat > self.has_intercept)
+        self.ridge.is_factored = False
+        self.curvature.is_frozen &= self.likelihood.is_quadratic
+        self.anderson.reset()
+        self.likelihood.reset()
+        if self.lasso is not None:
+            self.lasso.reset()
+        fill(&self.last_step[0], self.prior.size, 0)
+        if self.start is not None:
+            copy(self.prior.size, &self.start[0], &self.beta[0])
+        else:
+            fill(&self.beta[0], self.prior.size, 0)
+            if self.has_intercept:
+                self.beta[0] = self.likelihood.null_intercept()
+        self.columns.multiply(&self.beta[0], &self.likelihood.offset[0], self.eta)
+        if self.start is None and not self.guarded:
+            if not self.likelihood.begin(self.eta):
+                return INVALID
+        elif not self.likelihood.evaluate(self.eta):
+            return INVALID
+        self.take_gradient()
+        self.dispersion = 1
+        if self.likelihood.has_dispersion:
+            self.dispersion = max(self.likelihood.pearson / self.likelihood.n_rows, 1e-300)
+        self.prior.reset(self.dispersion)
+        return RUNNING if self.flat_columns_are_independent() else COLLINEAR
+
+    cdef bint flat_columns_are_independent(self) except -1 nogil:
+        cdef Py_ssize_t j, count = self.prior.n_flat, size = self.prior.size
+        cdef Py_ssize_t* columns = &self.ridge.system.order[0]
+        if count <= self.has_intercept or self.flat_checked:
+            return True
+        for j in range(size):
+            columns[j] = j
+        self.curvature.refresh(0)
+        # The first step will want H over every column, unless it is wide or sparse.
+        cdef bint whole = size <= self.likelihood.n_root_rows and not self.exact_zeros
+        self.curvature.cover(columns, size if whole else count)
+        cdef Matrix factor = part(self.curvature.gram, 0, 0, count, count)
+        self.curvature.copy_lower(columns, factor)
+        if not cholesky(factor):
+            return False
+        for j in range(count):
+            if column(factor, j)[j] ** 2 < MIN_PIVOT * self.curvature.diagonal[j]:
+                return False
+        return True
+
+    cdef Status take_pass(self) except RAISED nogil:
+        cdef Py_ssize_t j, size = self.prior.size
+        cdef double change = 0, slope = 0, bend, before = self.dispersion
+        self.passes += 1
+        if self.passes > 1:
+            change = self.prior.update(&self.beta[0], before)
+        if self.is_late and self.prior.is_laplace and not self.exact_zeros:
+            self.exact_zeros = True
+            self.lasso.prune(self.point())
+            if not self.evaluate():
+                return INVALID
+        if self.exact_zeros:
+            bend = self.lasso.propose(self.point(), &self.target[0])
+            change = max(change, self.lasso.infeasibility / sqrt(before))
+        else:
+            bend = self.ridge.propose(self.point(), &self.target[0])
+        for j in range(size):
+            slope += self.gradient[j] * (self.target[j] - self.beta[j])
+        if isnan(bend) or not isfinite(slope):
+            return INVALID
+
+        cdef double pearson = self.likelihood.pearson
+        self.update_dispersion(pearson - 2 * slope + bend, &self.target[0])
+        change = max(change, fabs(log(self.dispersion / before)))
+        cdef double move = self.largest_move()
+        self.delta = max(change, move)
+        if self.delta < LATE:
+            self.accelerate(before)
+        else:
+            self.anderson.reset()
+
+        cdef double length = self.advance()
+        if length == 0:
+            return INVALID
+        if length < 1:
+            self.anderson.reset()
+            self.update_dispersion(pearson - length * (2 * slope - length * bend), &self.beta[0])
+        change = max(change, self.likelihood.nuisance_change)
+        self.delta = max(change, move)
+        return self.verdict(change, move, bend, 2 * slope - bend)
+
+    cdef Status verdict(self, double change, double move, double bend, double gain) noexcept nogil:
+        """Decide whether to stop. `gain` is the fall in deviance that the model predicted."""
+        if self.may_separate and self.eta_move > 0.01 and fabs(gain) < 1:
+            if fabs(gain) < 1e-10 * (0.1 + self.likelihood.deviance(self.eta)):
+                return SEPARATED
+            return RUNNING
+        if self.prior.is_laplace and not self.exact_zeros:
+            self.is_late |= self.delta < max(LATE, self.tolerance())
+            return RUNNING
+        self.is_late |= self.delta < LATE
+        # Along a direction that the data cannot see, rounding alone moves coefficients.
+        if move < LATE and move > 100 * sqrt(bend / self.dispersion) + 100 * self.prior_move:
+            move = sqrt(bend / self.dispersion) + self.prior_move
+        return CONVERGED if self.passes > 1 and max(change, move) < self.tolerance() else RUNNING
+
+    cdef double tolerance(self) noexcept nogil:
+        """epsilon, unless the response is so far from zero that rounding exceeds it."""
+        return max(self.epsilon, ROUNDING * sqrt(self.likelihood.magnitude / self.dispersion))
+
+    cdef Point point(self) noexcept nogil:
+        return Point(
+            &self.beta[0], &self.gradient[0], 0.01 * self.tolerance() * sqrt(self.dispersion),
+            min(STALE_SHARE, STALE_ERROR / self.delta) + ROUNDING,
+        )
+
+    cdef bint evaluate(self) noexcept nogil:
+        self.columns.multiply(&self.beta[0], &self.likelihood.offset[0], self.eta)
+        if not self.likelihood.evaluate(self.eta):
+            return False
+        self.take_gradient()
+        return True
+
+    cdef void take_gradient(self) noexcept nogil:
+        self.columns.gradient(&self.likelihood.residual[0], &self.gradient[0])
+        self.exact_pearson = self.likelihood.pearson
+
+    cdef void update_dispersion(self, double pearson, const double* beta) noexcept nogil:
+        if not self.likelihood.has_dispersion:
+            return
+        cdef double floor = ROUNDING * (self.exact_pearson + ROUNDING * self.likelihood.magnitude)
+        cdef double total = max(pearson, floor) + self.prior.penalty(beta, self.exact_zeros)
+        self.dispersion = max(total / (self.likelihood.n_rows - self.prior.n_flat), 1e-300)
+
+    cdef double largest_move(self) noexcept nogil:
+        """Measure the proposed step, and note whether it undoes the last one."""
+        cdef Py_ssize_t j
+        cdef double step, largest = 0, onward = 0, in_prior = 0
+        for j in range(self.prior.size):
+            step = self.target[j] - self.beta[j]
+            if not self.exact_zeros:
+                in_prior += step * step * self.prior.precision[j]
+            step *= sqrt(self.curvature.diagonal[j])
+            largest = max(largest, fabs(step))
+            onward += step * self.last_step[j]
+            self.last_step[j] = step
+        self.turned_back, self.prior_move = onward < 0, sqrt(in_prior / self.dispersion)
+        return largest / sqrt(self.dispersion)
+
+    cdef void accelerate(self, double dispersion_before) noexcept nogil:
+        """Extrapolate the target, the dispersion and a mixture's theta together."""
+        cdef Py_ssize_t j, size = self.prior.size, n_theta = self.anderson.size - size - 1
+        cdef double* point = &self.anderson.point[0]
+        cdef double* image = &self.anderson.image[0]
+        if self.prior.is_laplace and (not self.exact_zeros or self.lasso.support_changed):
+            self.anderson.reset()
+            return
+        if self.prior.n_flat == size or (self.may_separate and self.eta_move > 0.01):
+            if not self.turned_back or self.eta_move > 0.01:
+                self.anderson.reset()
+                return
+        if self.anderson.count < 0:
+            fill(&self.anderson.weight[size], n_theta + 1, 1)
+            for j in range(size):
+                self.anderson.weight[j] = sqrt(self.curvature.diagonal[j] / self.dispersion)
+        copy(size, &self.beta[0], point)
+        copy(size, &self.target[0], image)
+        point[size], image[size] = log(dispersion_before), log(self.dispersion)
+        if n_theta:
+            copy(n_theta, &self.prior.mixture.previous[0], point + size + 1)
+            copy(n_theta, &self.prior.mixture.theta[0], image + size + 1)
+        if not self.anderson.extrapolate():
+            return
+        for j in range(self.prior.n_flat, size if self.exact_zeros else 0):
+            if (image[j] > self.prior.mean[j]) != (self.target[j] > self.prior.mean[j]):
+                return
+        copy(size, image, &self.target[0])
+        self.dispersion = exp(image[size])
+        for j in range(n_theta):
+            if image[size + 1 + j] > 0:
+                self.prior.mixture.theta[j] = min(image[size + 1 + j], 0.99)
+
+    cdef double advance(self) noexcept nogil:
+        """Move to the target, halving while it is invalid. Returns the share moved, or 0."""
+        cdef Py_ssize_t i, j, _
+        cdef double length = 1, ceiling = INFINITY
+        if self.advance_on_quadratic():
+            return 1
+        if self.guarded and self.delta > LATE:
+            ceiling = self.objective(&self.beta[0], self.eta)
+            ceiling += 1e-12 * fabs(ceiling)
+        self.columns.multiply(&self.target[0], &self.likelihood.offset[0], self.trial)
+        for _ in range(MAX_HALVINGS):
+            if ceiling == INFINITY or self.objective(&self.target[0], self.trial) <= ceiling:
+                if self.likelihood.evaluate(self.trial):
+                    break
+            length /= 2
+            for j in range(self.prior.size):
+                self.target[j] = (self.target[j] + self.beta[j]) / 2
+            for i in range(self.likelihood.n_rows):
+                self.trial[i] = (self.trial[i] + self.eta[i]) / 2
+        else:
+            return 0
+        self.eta_move = 0
+        for i in range(self.likelihood.n_rows if self.may_separate else 0):
+            self.eta_move = max(self.eta_move, fabs(self.trial[i] - self.eta[i]))
+        self.eta, self.trial = self.trial, self.eta
+        copy(self.prior.size, &self.target[0], &self.beta[0])
+        self.take_gradient()
+        return length
+
+    cdef bint advance_on_quadratic(self) noexcept nogil:
+        """Move without reading the data, where the quadratic model is the likelihood itself.
+
+        The data are read on turning late, which refines away the rounding in H, and whenever
+        subtraction has cost the sum of squares three digits.
+        """
+        cdef Py_ssize_t j, size = self.prior.size
+        cdef double* step = &self.anderson.point[0]
+        if not self.likelihood.is_quadratic or self.curvature.n_covered < size:
+            return False
+        if self.delta < LATE and not self.is_late:
+            return False
+        for j in range(size):
+            step[j] = self.target[j] - self.beta[j]
+        self.curvature.multiply(step, &self.bent[0])
+        cdef double pearson = self.likelihood.pearson
+        pearson += dot(size, step, &self.bent[0]) - 2 * dot(size, step, &self.gradient[0])
+        if not pearson > 1e-3 * self.exact_pearson:
+            return False
+        self.likelihood.pearson, self.eta_move = pearson, 0
+        for j in range(size):
+            self.beta[j] = self.target[j]
+            self.gradient[j] -= self.bent[j]
+        return True
+
+    cdef double objective(self, const double* beta, const double* eta) noexcept nogil:
+        cdef double penalty = self.prior.penalty(beta, self.exact_zeros)
+        return self.likelihood.deviance(eta) + (2 * penalty if self.exact_zeros else penalty)

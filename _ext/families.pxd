@@ -1,0 +1,127 @@
+"""One row of a generalized linear model: its link, variance, deviance and density."""
+
+from libc.math cimport M_PI, M_SQRT1_2, NAN, atan2, erfc, exp, expm1, fabs, lgamma, log, log1p, sqrt
+
+
+cdef enum Family:
+    GAUSSIAN, BINOMIAL, POISSON, GAMMA, INVERSE_GAUSSIAN, NEGBIN
+
+
+cdef enum Link:
+    IDENTITY, LOG, INVERSE, INVERSE_SQUARE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT
+
+
+cdef struct Mean:
+    double mu
+    double complement  # 1 - mu, which subtraction would lose in the upper tail.
+    double slope  # dmu / deta
+
+
+cdef inline double clip(double x, double low, double high) noexcept nogil:
+    return low if x < low else high if x > high else x
+
+
+cdef inline Mean from_tail(double eta, double tail, double slope) noexcept nogil:
+    """The mean under a symmetric distribution, from its smaller tail.
+
+    The sign of eta is unpredictable, so it picks by arithmetic and not by a branch.
+    """
+    cdef double upper = eta > 0, rest = 1 - 2 * tail
+    return Mean(tail + upper * rest, tail + (1 - upper) * rest, slope)
+
+
+cdef inline Mean inverse_link(Link link, double eta) noexcept nogil:
+    """Tails stop near 1e-300, so that weights stay positive. NaN outside the link's domain."""
+    cdef double mu, x
+    if link == LOGIT:
+        x = exp(-clip(fabs(eta), 0, 690))
+        mu = 1 / (1 + x)
+        return from_tail(eta, x * mu, x * mu * mu)
+    if link == IDENTITY:
+        return Mean(eta, 1 - eta, 1)
+    if link == LOG:
+        mu = exp(-690 if eta < -690 else eta)
+        return Mean(mu, 1 - mu, mu)
+    if link == PROBIT:
+        x = clip(fabs(eta), 0, 37)
+        return from_tail(eta, erfc(x * M_SQRT1_2) / 2, exp(-x * x / 2) / sqrt(2 * M_PI))
+    if link == CLOGLOG:
+        x = exp(clip(eta, -690, 6.5))
+        return Mean(-expm1(-x), exp(-x), x * exp(-x))
+    if link == CAUCHIT:
+        return from_tail(eta, atan2(1, fabs(eta)) / M_PI, 1 / (M_PI * (1 + eta * eta)))
+    if link == INVERSE:
+        return Mean(1 / eta, NAN, -1 / (eta * eta))
+    if link == INVERSE_SQUARE:
+        mu = 1 / sqrt(eta)
+        return Mean(mu, NAN, -mu / (2 * eta))
+    return Mean(eta * eta, NAN, 2 * eta)
+
+
+cdef inline bint is_valid(Family family, Link link, double eta, Mean mean) noexcept nogil:
+    if family == GAUSSIAN:
+        return mean.mu - mean.mu == 0
+    return 0 < mean.mu < 1e300 and (family != BINOMIAL or mean.complement > 0) and (link != SQRT or eta > 0)
+
+
+cdef inline double variance(Family family, double theta, Mean mean) noexcept nogil:
+    if family == BINOMIAL:
+        return mean.mu * mean.complement
+    if family == GAUSSIAN:
+        return 1
+    if family == POISSON:
+        return mean.mu
+    if family == NEGBIN:
+        return mean.mu + mean.mu * mean.mu / theta
+    return mean.mu * mean.mu * (1 if family == GAMMA else mean.mu)
+
+
+cdef inline double excess(Family family, double y, Mean mean) noexcept nogil:
+    """y - mu."""
+    if family == BINOMIAL:
+        return y * mean.complement - (1 - y) * mean.mu
+    return y - mean.mu
+
+
+cdef inline double x_log_y(double x, double y) noexcept nogil:
+    return 0 if x == 0 else x * log(y)
+
+
+cdef inline double unit_deviance(Family family, double theta, double y, Mean mean) noexcept nogil:
+    cdef double mu = mean.mu
+    if family == GAUSSIAN:
+        return (y - mu) * (y - mu)
+    if family == BINOMIAL:
+        return 2 * (x_log_y(y, y / mu) + x_log_y(1 - y, (1 - y) / mean.complement))
+    if family == POISSON:
+        return 2 * (x_log_y(y, y / mu) - (y - mu))
+    if family == GAMMA:
+        return 2 * ((y - mu) / mu - log(y / mu))
+    if family == INVERSE_GAUSSIAN:
+        return (y - mu) * (y - mu) / (y * mu * mu)
+    return 2 * (x_log_y(y, y / mu) - (y + theta) * log1p((y - mu) / (mu + theta)))
+
+
+cdef inline double log_density(
+    Family family, double theta, double phi, double y, double weight, double trials, Mean mean
+) noexcept nogil:
+    """A row's term in the log-likelihood of R's glm, where only gaussian weights are precisions."""
+    cdef double mu = mean.mu, value
+    if family == GAUSSIAN:
+        return -(log(2 * M_PI * phi / weight) + weight * (y - mu) * (y - mu) / phi) / 2
+    if family == BINOMIAL:
+        value = x_log_y(y, mu) + x_log_y(1 - y, mean.complement)
+        if 0 < y < 1:
+            value += (
+                lgamma(trials + 1) - lgamma(trials * y + 1) - lgamma(trials * (1 - y) + 1)
+            ) / trials
+    elif family == POISSON:
+        value = x_log_y(y, mu) - mu - lgamma(y + 1)
+    elif family == GAMMA:
+        value = (log(y / (mu * phi)) - y / mu) / phi - log(y) - lgamma(1 / phi)
+    elif family == INVERSE_GAUSSIAN:
+        value = -(log(2 * M_PI * phi) + 3 * log(y) + unit_deviance(family, 0, y, mean) / phi) / 2
+    else:
+        value = lgamma(y + theta) - lgamma(theta) - lgamma(y + 1)
+        value += x_log_y(y, mu / (mu + theta)) - theta * log1p(mu / theta)
+    return weight * value

@@ -1,0 +1,17 @@
+from rstyle._ext.families cimport Family, Link
+from rstyle._ext.likelihood cimport Likelihood
+from rstyle._ext.overdispersion cimport ThetaSearch
+
+
+cdef class Glm(Likelihood):
+    cdef Family family
+    cdef Link link
+    cdef readonly double theta
+    cdef readonly ThetaSearch search
+    cdef const double[::1] response, prior_weight
+    cdef const double* y
+    cdef double[::1] weight, root_weight
+
+    cdef void set_response(self, const double* y) noexcept nogil
+    cdef double start_mean(self, Py_ssize_t i) noexcept nogil
+    cdef bint update_theta(self, const double* eta) noexcept nogil

@@ -1,0 +1,274 @@
+"""The likelihood of a generalized linear model, for solvers and for results."""
+
+from libc.math cimport INFINITY, M_PI, NAN, fabs, isfinite, log, log1p, sqrt, tan
+from scipy.special.cython_special cimport ndtri
+
+from rstyle._ext cimport families as fam
+from rstyle._ext.columns cimport Columns
+from rstyle._ext.families cimport Mean, excess, inverse_link, is_valid, variance
+from rstyle._ext.linalg cimport column
+from rstyle._ext.simd cimport dispatched
+
+import numpy as np
+
+FAMILIES = {
+    "gaussian": fam.GAUSSIAN, "binomial": fam.BINOMIAL, "poisson": fam.POISSON,
+    "Gamma": fam.GAMMA, "inverse_gaussian": fam.INVERSE_GAUSSIAN, "NegBin": fam.NEGBIN,
+}
+LINKS = {
+    "identity": fam.IDENTITY, "log": fam.LOG, "inverse": fam.INVERSE, "sqrt": fam.SQRT,
+    "1/mu^2": fam.INVERSE_SQUARE, "logit": fam.LOGIT, "probit": fam.PROBIT,
+    "cloglog": fam.CLOGLOG, "cauchit": fam.CAUCHIT,
+}
+cdef double START_THETA = 3
+
+
+cdef class Glm(Likelihood):
+    """Independent rows with Var(y) = V(mu) / weights, so Z is X with its rows rescaled.
+
+    Weights are positive. A NegBin `theta` of None is estimated at every evaluation.
+    """
+
+    def __init__(
+        self, str family, str link, theta,
+        const double[::1] y, const double[::1] weights, const double[::1] offset,
+        bint has_dispersion,
+    ):
+        self.family, self.link = FAMILIES[family], LINKS[link]
+        self.n_rows = self.n_root_rows = y.shape[0]
+        self.response, self.prior_weight, self.offset = y, weights, offset
+        self.has_dispersion = has_dispersion
+        self.is_quadratic = self.family == fam.GAUSSIAN and self.link == fam.IDENTITY
+        self.theta = NAN if theta is None else theta
+        if self.family == fam.NEGBIN and theta is None:
+            self.search = ThetaSearch(weights)
+        self.residual, self.weight = np.empty(self.n_rows), np.empty(self.n_rows)
+        self.root_weight = np.empty(self.n_rows)
+        self.set_response(&y[0])
+
+    cdef void set_response(self, const double* y) noexcept nogil:
+        """Take another response, which the caller keeps alive."""
+        self.y = y
+        if self.search is not None:
+            self.search.set_response(y)
+
+    cdef bint may_separate(self, bint flat_slopes) noexcept nogil:
+        cdef Py_ssize_t i
+        if self.family not in (fam.BINOMIAL, fam.POISSON, fam.NEGBIN):
+            return False
+        for i in range(self.n_rows):
+            if self.y[i] != self.y[0]:
+                return flat_slopes
+        return True  # A constant response can send the intercept off.
+
+    cdef void reset(self) noexcept nogil:
+        if self.search is not None:
+            self.theta = START_THETA
+
+    cdef double start_mean(self, Py_ssize_t i) noexcept nogil:
+        cdef double y = self.y[i]
+        if self.family == fam.BINOMIAL:
+            return (self.prior_weight[i] * y + 0.5) / (self.prior_weight[i] + 1)
+        if self.family == fam.POISSON:
+            return y + 0.1
+        return 1.0 / 6 if self.family == fam.NEGBIN and y == 0 else y
+
+    cdef double null_intercept(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double mean = 0, weight = 0, offset = 0, lowest = INFINITY, highest = -INFINITY
+        for i in range(self.n_rows):
+            weight += self.prior_weight[i]
+            mean += self.prior_weight[i] * self.start_mean(i)
+            offset += self.prior_weight[i] * self.offset[i]
+            lowest, highest = min(lowest, self.offset[i]), max(highest, self.offset[i])
+        cdef double eta = apply_link(self.link, mean / weight)
+        if not isfinite(eta):
+            eta = 1
+        if self.link == fam.LOG and self.family == fam.BINOMIAL:
+            return eta - highest
+        if self.link in (fam.IDENTITY, fam.INVERSE, fam.INVERSE_SQUARE, fam.SQRT):
+            return eta - (offset / weight if self.is_quadratic else lowest)
+        return eta - offset / weight
+
+    cdef bint begin(self, const double* eta) noexcept nogil:
+        """Linearize at means taken from y itself, as R's glm does."""
+        cdef Py_ssize_t i
+        cdef double mu, last_mu = NAN, start = NAN
+        cdef Mean mean = Mean(NAN, NAN, NAN)
+        self.pearson = self.magnitude = self.nuisance_change = 0
+        for i in range(self.n_rows):
+            mu = self.start_mean(i)
+            if mu != last_mu:
+                start = apply_link(self.link, mu)
+                last_mu = mu
+                if not isfinite(start):  # A gaussian y outside its link's range.
+                    start, last_mu = eta[i], NAN
+                mean = inverse_link(self.link, start)
+            linearize(self, self.family, i, mean, start - eta[i])
+        return isfinite(self.pearson)
+
+    cdef bint evaluate(self, const double* eta) noexcept nogil:
+        if self.search is not None:
+            return self.update_theta(eta)
+        # Constant arguments let the compiler drop the branches for the commonest models.
+        if self.family == fam.BINOMIAL and self.link == fam.LOGIT:
+            return evaluate_rows(self, fam.BINOMIAL, fam.LOGIT, eta)
+        if self.is_quadratic:
+            return evaluate_rows(self, fam.GAUSSIAN, fam.IDENTITY, eta)
+        return evaluate_rows(self, self.family, self.link, eta)
+
+    cdef bint update_theta(self, const double* eta) noexcept nogil:
+        """Evaluate at the theta that is best for the new means."""
+        cdef Py_ssize_t i
+        cdef Mean mean
+        cdef double previous = self.theta
+        for i in range(self.n_rows):
+            mean = inverse_link(self.link, eta[i])
+            if not is_valid(fam.NEGBIN, self.link, eta[i], mean):
+                return False
+            self.residual[i], self.weight[i] = mean.mu, mean.slope  # Until they are replaced below.
+        self.theta = self.search.maximize(&self.residual[0], previous)
+        self.nuisance_change = fabs(log(self.theta / previous))
+        self.pearson = self.magnitude = 0
+        for i in range(self.n_rows):
+            linearize(self, fam.NEGBIN, i, Mean(self.residual[i], NAN, self.weight[i]), 0)
+        return isfinite(self.pearson)
+
+    cdef double deviance(self, const double* eta) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef Mean mean
+        cdef double total = 0
+        for i in range(self.n_rows):
+            mean = inverse_link(self.link, eta[i])
+            if not is_valid(self.family, self.link, eta[i], mean):
+                return INFINITY
+            total += self.prior_weight[i] * fam.unit_deviance(self.family, self.theta, self.y[i], mean)
+        return total
+
+    cdef void freeze(self) noexcept nogil:
+        square_roots(&self.weight[0], self.n_rows, &self.root_weight[0])
+
+    cdef double drift(self) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double worst = 0, frozen, change
+        for i in range(0 if self.is_quadratic else self.n_rows):
+            frozen = self.root_weight[i] * self.root_weight[i]
+            change = fabs(self.weight[i] - frozen)
+            if change > worst * frozen:
+                worst = change / frozen
+        return worst
+
+    cdef void root(
+        self, Columns columns, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t s = columns.source[j]
+        scale_rows(
+            column(columns.X, s) + first, columns.centre[s], columns.factor[s],
+            &self.root_weight[first], count, out,
+        )
+
+
+cdef inline void linearize(Glm glm, Family family, Py_ssize_t i, Mean mean, double gap) noexcept nogil:
+    """Set row i's weight, and its gradient at a point `gap` below the one that gave `mean`."""
+    cdef double gain = glm.prior_weight[i] * mean.slope / variance(family, glm.theta, mean)
+    cdef double working = excess(family, glm.y[i], mean) / mean.slope + gap
+    glm.weight[i] = gain * mean.slope
+    glm.residual[i] = glm.weight[i] * working
+    glm.pearson += glm.residual[i] * working
+    if family != fam.BINOMIAL:
+        glm.magnitude += gain * mean.mu * (mean.mu / mean.slope)
+
+
+cdef inline bint evaluate_rows(Glm glm, Family family, Link link, const double* eta) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef Mean mean
+    glm.pearson = glm.magnitude = 0
+    for i in range(glm.n_rows):
+        mean = inverse_link(link, eta[i])
+        if not is_valid(family, link, eta[i], mean):
+            return False
+        linearize(glm, family, i, mean, 0)
+    return isfinite(glm.pearson)
+
+
+cdef inline double apply_link(Link link, double mu) noexcept nogil:
+    if link == fam.IDENTITY:
+        return mu
+    if link == fam.LOG:
+        return log(mu)
+    if link == fam.LOGIT:
+        return log(mu / (1 - mu))
+    if link == fam.PROBIT:
+        return ndtri(mu)
+    if link == fam.CLOGLOG:
+        return log(-log1p(-mu))
+    if link == fam.CAUCHIT:
+        return tan(M_PI * (mu - 0.5))
+    if link == fam.SQRT:
+        return sqrt(mu)
+    return 1 / mu if link == fam.INVERSE else 1 / (mu * mu)
+
+
+cdef dispatched square_roots(const double* x, Py_ssize_t n, double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = sqrt(x[i])
+
+
+cdef dispatched scale_rows(
+    const double* x, double centre, double factor, const double* root, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = (x[i] - centre) * factor * root[i]
+
+
+def means(str link, const double[::1] eta):
+    """Return two rows: mu, and its derivative in eta."""
+    result = np.empty((2, eta.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef Link code = LINKS[link]
+    cdef Py_ssize_t i
+    cdef Mean mean
+    with nogil:
+        for i in range(eta.shape[0]):
+            mean = inverse_link(code, eta[i])
+            out[0, i], out[1, i] = mean.mu, mean.slope
+    return result
+
+
+def misfits(str family, str link, double theta, const double[::1] y, const double[::1] eta):
+    """Return three rows: y - mu, V(mu) and the unit deviance."""
+    result = np.empty((3, y.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef Family kind = FAMILIES[family]
+    cdef Link code = LINKS[link]
+    cdef Py_ssize_t i
+    cdef Mean mean
+    with nogil:
+        for i in range(y.shape[0]):
+            mean = inverse_link(code, eta[i])
+            out[0, i], out[1, i] = excess(kind, y[i], mean), variance(kind, theta, mean)
+            out[2, i] = max(fam.unit_deviance(kind, theta, y[i], mean), 0)
+    return result
+
+
+def log_likelihood(
+    str family, str link, double theta, double dispersion,
+    const double[::1] y, const double[::1] weights, const double[::1] trials, const double[::1] eta,
+):
+    """Sum the log densities of the rows of positive weight. A mean out of range gives -inf."""
+    cdef Family kind = FAMILIES[family]
+    cdef Link code = LINKS[link]
+    cdef Py_ssize_t i
+    cdef Mean mean
+    cdef double total = 0
+    with nogil:
+        for i in range(y.shape[0]):
+            if weights[i] > 0:
+                mean = inverse_link(code, eta[i])
+                if not is_valid(kind, code, 1, mean):
+                    total = -INFINITY
+                    break
+                total += fam.log_density(kind, theta, dispersion, y[i], weights[i], trials[i], mean)
+    return total

@@ -1,0 +1,66 @@
+"""Student and double-exponential priors, as the penalties that one EM pass applies."""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+import numpy as np
+
+# Stands for the infinite precision of a coefficient that has reached its prior mean.
+cdef double HELD = 1e200
+
+
+cdef class Prior:
+    """Independent priors on u = (beta - mean) / sqrt(dispersion), flat for the first `n_flat`.
+
+    A pass penalizes the deviance by precision (beta - mean)^2, the normal prior that the E-step
+    gives, or else by 2 slope |beta - mean|, the double exponential itself. `df` is None for that.
+    """
+
+    def __init__(
+        self, Py_ssize_t n_flat, const double[::1] mean, const double[::1] scale,
+        const double[::1] start_sd, const double[::1] df, Mixture mixture,
+    ):
+        self.size, self.n_flat = mean.shape[0], n_flat
+        self.mean, self.given_scale, self.start_sd, self.df = mean, scale, start_sd, df
+        self.is_laplace, self.mixture = df is None, mixture
+        self.scale, self.standardized = np.full(self.size, INFINITY), np.empty(self.size)
+        self.precision, self.slope = np.zeros(self.size), np.zeros(self.size)
+
+    cdef void reset(self, double dispersion) noexcept nogil:
+        cdef Py_ssize_t j
+        for j in range(self.n_flat, self.size):
+            self.scale[j] = self.given_scale[j]
+            self.precision[j] = min(1 / (self.start_sd[j] * self.start_sd[j]), HELD)
+            self.slope[j] = sqrt(dispersion) / self.scale[j]
+        if self.mixture is not None:
+            self.mixture.reset()
+
+    cdef double update(self, const double* beta, double dispersion) noexcept nogil:
+        """Take the E-step. Returns the largest change in a mixture's theta."""
+        cdef Py_ssize_t j
+        cdef double change = 0, sd = sqrt(dispersion), u, s, precision
+        for j in range(self.n_flat, self.size):
+            self.standardized[j] = (beta[j] - self.mean[j]) / sd
+        cdef const double* df = NULL
+        if not self.is_laplace:
+            df = &self.df[0]
+        if self.mixture is not None:
+            change = self.mixture.update(&self.standardized[0], df, &self.scale[0])
+        for j in range(self.n_flat, self.size):
+            u, s = self.standardized[j], self.scale[j]
+            if self.is_laplace:
+                precision, self.slope[j] = 1 / (fabs(u) * s), sd / s
+            elif self.df[j] == INFINITY:
+                precision = 1 / (s * s)
+            else:
+                precision = (1 + self.df[j]) / (u * u + self.df[j] * s * s)
+            self.precision[j] = min(precision, HELD)
+        return change
+
+    cdef double penalty(self, const double* beta, bint absolute) noexcept nogil:
+        """The sum of slope |beta - mean| if `absolute`, else of precision (beta - mean)^2."""
+        cdef Py_ssize_t j
+        cdef double total = 0, gap
+        for j in range(self.n_flat, self.size):
+            gap = fabs(beta[j] - self.mean[j])
+            total += gap * (self.slope[j] if absolute else self.precision[j] * gap)
+        return total

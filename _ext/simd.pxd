@@ -1,0 +1,36 @@
+"""Portable access to vector instructions.
+
+A function that returns `dispatched` is compiled twice on x86-64 Linux, and the loader picks the
+AVX2 copy where the processor has it. `lanes` holds LANES doubles, and has their arithmetic.
+"""
+
+cdef extern from *:
+    """
+    #ifndef RS_DISPATCHED
+    #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
+    #define RS_DISPATCHED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten)) void
+    #elif defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 6
+    #define RS_DISPATCHED __attribute__((target_clones("fma", "default"), flatten)) void
+    #else
+    #define RS_DISPATCHED void
+    #endif
+    #ifdef __GNUC__
+    typedef double rs_lanes __attribute__((vector_size(32), aligned(8), may_alias));
+    #define RS_LANES 4
+    #define rs_spread(x) ((rs_lanes){x, x, x, x})
+    #define rs_total(v) (((v)[0] + (v)[2]) + ((v)[1] + (v)[3]))
+    #else
+    typedef double rs_lanes;
+    #define RS_LANES 1
+    #define rs_spread(x) (x)
+    #define rs_total(v) (v)
+    #endif
+    #define rs_load(p) (*(const rs_lanes*)(p))
+    #endif
+    """
+    ctypedef void dispatched "RS_DISPATCHED"
+    ctypedef double lanes "rs_lanes"
+    enum: LANES "RS_LANES"
+    lanes spread "rs_spread"(double value) noexcept nogil
+    lanes load "rs_load"(const double* values) noexcept nogil
+    double total "rs_total"(lanes values) noexcept nogil

@@ -1,0 +1,1 @@
+"""Times rstyle beside the peers that are installed. Run `python -m benchmarks`."""

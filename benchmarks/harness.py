@@ -1,0 +1,119 @@
+"""What a benchmark is, and how Python and R peers are timed."""
+
+import importlib.util
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+REPEATS = 5
+BATCH_SECONDS = 0.2  # Quick calls are timed in batches this long. peer.R does the same.
+BUDGET_SECONDS = 15
+MISSING_PACKAGE = 3
+
+
+class PeerMissing(Exception):
+    pass
+
+
+def best_time(call):
+    """Return the best time of one call over up to five batches, and its result."""
+    times, deadline = [], time.perf_counter() + BUDGET_SECONDS
+    while len(times) < REPEATS and time.perf_counter() < deadline:
+        count, start = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - start) < BATCH_SECONDS:
+            result = call()
+            count += 1
+        times.append(elapsed / count)
+    return min(times), result
+
+
+@dataclass
+class PythonPeer:
+    name: str
+    module: str
+    run: Callable
+    target: float
+
+    def time(self, data):
+        if importlib.util.find_spec(self.module) is None:
+            raise PeerMissing
+        seconds, answer = best_time(lambda: self.run(data))
+        return seconds, np.asarray(answer, dtype=float).ravel()
+
+
+@dataclass
+class RPeer:
+    """`run` is R code on the frame `d`, and `answer` makes numbers of its result, `fit`."""
+
+    name: str
+    packages: str
+    run: str
+    answer: str
+    target: float
+    setup: str = "NULL"
+
+    def time(self, data):
+        if shutil.which("Rscript") is None:
+            raise PeerMissing
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            numbers = data.select_dtypes("number")
+            (folder / "names").write_text("\n".join(numbers.columns) + "\n")
+            numbers.to_numpy(dtype=float).T.tofile(folder / "numbers")
+            data.drop(columns=numbers.columns).to_csv(folder / "text", index_label="row")
+            script = Path(__file__).with_name("peer.R")
+            code = [self.packages, self.setup, self.run, self.answer]
+            done = subprocess.run(
+                ["Rscript", script, folder, *code], capture_output=True, text=True
+            )
+            if done.returncode == MISSING_PACKAGE:
+                raise PeerMissing
+            if done.returncode:
+                raise RuntimeError(done.stderr)
+            seconds, answer = np.split(np.fromfile(folder / "result"), [1])
+        return seconds[0], answer
+
+
+@dataclass
+class Case:
+    """Answers agree if no difference exceeds `tolerance` times 1 plus the peer's value."""
+
+    name: str
+    data: Callable
+    run: Callable
+    answer: Callable
+    tolerance: float
+    peers: list
+
+
+def predictors(rng, n, p):
+    """Return normal columns whose neighbours correlate 0.5, and a sum of a few of them."""
+    X = rng.normal(size=(p, n))
+    for j in range(1, p):
+        X[j] = 0.5 * X[j - 1] + np.sqrt(0.75) * X[j]
+    effects = np.linspace(0, p - 1, min(p, 4)).astype(int)
+    eta = np.array([0.8, -0.7, 0.6, -0.5])[: len(effects)] @ X[effects]
+    return pd.DataFrame(X.T, columns=[f"x{j + 1}" for j in range(p)]), eta
+
+
+def gaussian_data(n, p):
+    def make(rng):
+        frame, eta = predictors(rng, n, p)
+        return frame.assign(y=eta + rng.normal(size=n))
+
+    return make
+
+
+def binary_data(n, p):
+    def make(rng):
+        frame, eta = predictors(rng, n, p)
+        return frame.assign(y=rng.binomial(1, 1 / (1 + np.exp(-eta))))
+
+    return make

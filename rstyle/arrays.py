@@ -1,0 +1,34 @@
+"""Names for the array types that pass between layers, and the rows that a solver is handed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Positions = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def take_rows(matrix: NDArray[Any], rows: Positions) -> NDArray[Any]:
+    """Select rows into a column-major array; `matrix[rows]` is row-major, and slower."""
+    return matrix.T.take(rows, axis=-1).T
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """The rows of a regression, without labels. X is column-major."""
+
+    X: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats
+
+    def take(self, rows: Positions) -> "Sample":
+        """Return the given rows."""
+        return Sample(take_rows(self.X, rows), self.y[rows], self.weights[rows], self.offset[rows])
+
+    def with_positive_weight(self) -> "Sample":
+        """Return the rows that take part in fitting."""
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))

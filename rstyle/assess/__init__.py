@@ -1,0 +1,1 @@
+"""Judging fits: folds, cross-validation, measures and tests."""

@@ -1,0 +1,53 @@
+"""Checks of plain arguments, and of whether an array would fit in memory."""
+
+import math
+import os
+import sys
+from collections.abc import Collection
+from numbers import Real
+
+from rstyle.errors import ArgumentError, LimitError, listed
+
+_ALWAYS_FITS = 2**27
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is among `choices`."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise ArgumentError(f"{name} must be one of {listed(choices, most=20)}, not {value!r}.")
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """Return `value` as an int if it is a whole number of at least `least`."""
+    if isinstance(value, Real) and float(value).is_integer() and float(value) >= least:
+        return int(float(value))
+    raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def number_between(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
+    """Return `value` as a float if it lies strictly between the bounds."""
+    if isinstance(value, Real) and low < float(value) < high:
+        return float(value)
+    bounds = f"finite number above {low}" if high == math.inf else f"number in ({low}, {high})"
+    raise ArgumentError(f"{name} must be a {bounds}, not {value!r}.")
+
+
+def check_memory(what: str, rows: int, columns: int, cure: str, *, overhead: int = 0) -> None:
+    """Refuse a float64 matrix that cannot fit. `overhead` is in bytes per column."""
+    needed = columns * (8 * rows + overhead)
+    if needed > _ALWAYS_FITS and needed > (limit := _memory_limit()):
+        raise LimitError(
+            f"{what} would have {rows:,} rows and {columns:,} columns and need "
+            f"{needed // 10**6:,} MB of memory, but the limit here is {limit // 10**6:,} MB. {cure}"
+        )
+
+
+def _memory_limit() -> int:
+    if sys.platform == "win32":
+        return 2**40  # The standard library cannot ask Windows.
+    import resource
+
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return physical if cap == resource.RLIM_INFINITY else min(physical, cap)

@@ -1,0 +1,215 @@
+"""Builds a design from a formula and a frame, taking R's steps in R's order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle.arrays import Floats, Positions
+from rstyle.errors import ArgumentError, DataError, DataWarning, FormulaError, warn
+from rstyle.formula.coding import Coding
+from rstyle.formula.columns import refuse_numbers_as_text
+from rstyle.formula.design import Design, Rows
+from rstyle.formula.encoder import Encoder
+from rstyle.formula.evaluate import Evaluator
+from rstyle.formula.functions.registry import Memory
+from rstyle.formula.plan import make_plan
+from rstyle.formula.rows import RowFilter, as_condition, as_node, as_vector, per_row
+from rstyle.formula.scope import Scope
+from rstyle.formula.table import as_table
+from rstyle.formula.tree import is_call, label, names_in
+from rstyle.formula.values import Value, has_infinity
+
+
+def model_matrix(formula: str, data: Any, *, newdata: Any = None) -> pd.DataFrame:
+    """Return the design matrix of a formula, with the values and names of R's `model.matrix`.
+
+    Rows with missing values are dropped. With `newdata`, levels, knots and centres are learnt
+    from `data`, and every row of `newdata` is encoded, with NaN where an input is missing.
+
+    >>> import rstyle as rs
+    >>> rs.model_matrix("~ dose + arm", {"dose": [1, 2, 4], "arm": ["a", "b", "b"]})
+       (Intercept)  dose  armb
+    0          1.0   1.0   0.0
+    1          1.0   2.0   1.0
+    2          1.0   4.0   1.0
+    """
+    builder = _Builder(formula, data, None, None)
+    encoder, X, _ = builder.encode(for_fit=False)
+    index = builder.index()
+    if newdata is not None:
+        table = as_table(newdata, "newdata")
+        X, index = encoder.encode(table), table.index
+    return pd.DataFrame(X, index=index.view(), columns=encoder.names.index(), copy=False)
+
+
+def build_design(
+    formula: str,
+    data: Any,
+    *,
+    unpenalized: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    has_response: bool = True,
+) -> Design:
+    """Build the design of a fit. It shares no memory with the caller's data."""
+    builder = _Builder(formula, data, unpenalized, subset)
+    terms = builder.plan.terms
+    if terms.has_response != has_response:
+        wanted = "needs a response, as in 'y ~ x'" if has_response else "must be one-sided: '~ x'"
+        raise FormulaError(f"This model's formula {wanted}.")
+    if any(is_call(terms.variables[number], "cluster") for number in builder.plan.evaluated):
+        raise FormulaError("cluster() is only for Cox models. Remove it from the formula.")
+    arguments = {"weights": weights, "offset": offset}
+    given = {
+        name: builder.argument(name, value)
+        for name, value in arguments.items()
+        if value is not None
+    }
+    encoder, X, finite = builder.encode(for_fit=True)
+    if not finite:
+        _refuse_infinite_columns(X, encoder)
+
+    response, coding = None, None
+    if has_response:
+        response = builder.kept(label(terms.variables[0]), builder.values[0])
+        coding = Coding.learn(label(terms.variables[0]), response, drop_unused=True)
+    total_offset = np.zeros(len(X))
+    for number in terms.offsets:
+        total_offset += builder.kept_vector(label(terms.variables[number]), builder.values[number])
+    if "offset" in given:
+        total_offset += builder.kept_vector("offset", given["offset"])
+    row_weights = np.ones(len(X))
+    if "weights" in given:
+        row_weights = check_weights(builder.kept_vector("weights", given["weights"]))
+    return Design(
+        rows=Rows(X, response, row_weights, total_offset, builder.index()),
+        positions=builder.rows,
+        n_dropped=builder.n_dropped,
+        encoder=encoder,
+        response=coding,
+        arguments={name: as_node(arguments[name], builder.table) for name in given},
+        sources=builder.sources(),
+        bindings=builder.scope.used,
+    )
+
+
+def check_weights(weights: Floats) -> Floats:
+    """Refuse weights that are negative, or all zero."""
+    if (weights < 0).any():
+        raise ArgumentError(
+            f"weights cannot be negative, but the smallest is {np.nanmin(weights):g}."
+        )
+    if not weights.any():
+        raise ArgumentError("weights are zero in all rows, so there is nothing to fit.")
+    return weights
+
+
+def _refuse_infinite_columns(X: Floats, encoder: Encoder) -> None:
+    bad = np.flatnonzero(~np.isfinite(X).all(axis=0))
+    if bad.size:
+        raise _infinite_error(encoder.names.list[bad[0]])
+
+
+def _infinite_error(name: str) -> DataError:
+    return DataError(f"{name} has infinite values. Transform it, or drop those rows with subset=.")
+
+
+class _Builder:
+    """Evaluates variables on all rows, then drops rows, and only then fixes levels."""
+
+    def __init__(self, formula: str, data: Any, unpenalized: str | None, subset: Any) -> None:
+        self.table = table = as_table(data)
+        self.plan = plan = make_plan(formula, unpenalized, table)
+        self.scope = Scope(formula)
+        self.evaluator = Evaluator(table, table.n_rows, Memory(), self.scope)
+        self.rows: Positions | None = None
+        self.n_dropped = 0
+        terms = plan.terms
+        if terms.response_on_right:
+            name = label(terms.variables[0])
+            warn(f"The response {name} was dropped from the right of the formula.", DataWarning)
+        if subset is not None:
+            subset = as_condition(per_row("subset", subset, table, self.evaluator))
+        self.filter = RowFilter(table.n_rows, subset)
+        self.values: dict[int, Value] = {}
+        for number in [0] * terms.has_response + terms.offsets + plan.evaluated:
+            node = terms.variables[number]
+            self.values[number] = value = self.evaluator.variable(node)
+            if isinstance(node, str):
+                refuse_numbers_as_text(value, node)
+            self.filter.add([label(node)], value.missing())
+        for number in plan.removed:
+            node = terms.variables[number]
+            if isinstance(node, str) and node in table:
+                self.filter.add_removed(node, table.missing(node))
+            else:
+                self.filter.add_removed(label(node), self.evaluator.variable(node).missing())
+
+    def argument(self, name: str, given: Any) -> Value:
+        """Evaluate `weights` or `offset`, whose missing values also drop rows."""
+        value = per_row(name, given, self.table, self.evaluator)
+        self.filter.add([name], value.missing())
+        return value
+
+    def encode(self, for_fit: bool) -> tuple[Encoder, Floats, bool]:
+        """Build the matrix, and say whether it is surely finite.
+
+        Plain columns are searched for missing values only if copying them met one.
+        """
+        encoder, X, finite = self._encode(for_fit)
+        if not finite and self._drop_missing_in_blocks(encoder):
+            del X
+            encoder, X, finite = self._encode(for_fit)
+        if for_fit and self.plan.coded:
+            encoder.names = encoder.names.made_unique()
+        self.n_dropped = self.filter.count_dropped(len(X))
+        return encoder, X, finite
+
+    def _encode(self, for_fit: bool) -> tuple[Encoder, Floats, bool]:
+        self.rows = rows = self.filter.rows()
+        values = {number: self.values[number] for number in self.plan.evaluated}
+        if rows is not None:
+            values = {number: value.take(rows) for number, value in values.items()}
+        n_rows = self.table.n_rows if rows is None else len(rows)
+        encoder = Encoder(self.plan, self.evaluator.memory, values, n_rows, for_fit)
+        X, finite = encoder.matrix(self.table, rows, values)
+        return encoder, X, finite and not any(map(has_infinity, values.values()))
+
+    def _drop_missing_in_blocks(self, encoder: Encoder) -> bool:
+        before = len(self.filter.culprits)
+        for block in self.plan.blocks:
+            missing = np.isnan(encoder.plain_columns(self.table, block.columns))
+            counts = missing.sum(axis=0)
+            worst_first = block.columns[
+                np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+            ]
+            self.filter.add([self.table.labels[j] for j in worst_first], missing.any(axis=1))
+        return len(self.filter.culprits) > before
+
+    def index(self) -> "pd.Index[Any]":
+        """Return the labels of the model rows."""
+        return self.table.index if self.rows is None else self.table.index.take(self.rows)
+
+    def kept(self, name: str, value: Value) -> Value:
+        """Copy a value's model rows, and refuse infinite ones."""
+        value = self._copy_rows(value)
+        if has_infinity(value):
+            raise _infinite_error(name)
+        return value
+
+    def kept_vector(self, name: str, value: Value) -> Floats:
+        """Copy the model rows of weights or an offset."""
+        return as_vector(name, self.kept(name, value))
+
+    def _copy_rows(self, value: Value) -> Value:
+        return value.take(np.arange(self.table.n_rows) if self.rows is None else self.rows)
+
+    def sources(self) -> dict[str, Value]:
+        """Copy the columns under coded terms, if the formula learnt anything."""
+        if not self.evaluator.memory.learnt:
+            return {}
+        variables, read = self.plan.terms.variables, self.evaluator.read
+        names = {name for number in self.plan.evaluated for name in names_in(variables[number])}
+        return {name: self._copy_rows(read[name]) for name in names if name in read}

@@ -1,0 +1,31 @@
+"""The order in which R sorts text in an English locale, whatever the machine's locale."""
+
+import unicodedata
+
+_SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_SYMBOL_RANK = {symbol: rank for rank, symbol in enumerate(_SYMBOLS)}
+# Unicode's collation order: acute, grave, breve, circumflex, caron, ring, diaeresis, double
+# acute, tilde, dot, stroke, cedilla, ogonek, macron.
+_ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
+_ACCENT_RANK = {accent: rank for rank, accent in enumerate(_ACCENTS, start=1)}
+# Letters that sort as accented Latin ones, but that Unicode does not decompose.
+_UNDECOMPOSED = str.maketrans(
+    {"ø": "o\u0338", "ł": "l\u0338", "đ": "d\u0338", "æ": "a\u0338e", "œ": "o\u0338e"}
+)
+_FIRST_ALPHANUMERIC = 0x200000  # Above every symbol's rank.
+
+
+def collation_key(text: str) -> tuple[list[int], list[int], list[bool], str]:
+    """Rank by base characters, then by accents (none first), then by case (lower first)."""
+    bases: list[int] = []
+    accents: list[int] = []
+    for character in unicodedata.normalize("NFKD", text.casefold()).translate(_UNDECOMPOSED):
+        if unicodedata.combining(character) and accents:
+            accents[-1] = _ACCENT_RANK.get(character, ord(character))
+            continue
+        if character.isalnum():
+            bases.append(_FIRST_ALPHANUMERIC + ord(character))
+        else:
+            bases.append(_SYMBOL_RANK.get(character, len(_SYMBOLS) + ord(character)))
+        accents.append(0)
+    return bases, accents, [character.isupper() for character in text], text

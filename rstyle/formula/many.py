@@ -1,0 +1,78 @@
+"""Reads a table of responses that share one design."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle.arrays import Floats, take_rows
+from rstyle.errors import DataError
+from rstyle.formula.design import Design
+from rstyle.formula.rows import in_row_order
+from rstyle.formula.scope import BoundFormula
+from rstyle.formula.table import as_table, duplicate_error, repeated
+from rstyle.formula.tree import quoted
+from rstyle.formula.update import updated_formula
+from rstyle.formula.values import Numbers
+
+
+@dataclass(frozen=True, slots=True)
+class ResponseTable:
+    """Responses by column, with a row for each row of the data. Text is listed in `refused`."""
+
+    names: list[str]
+    values: Floats
+    refused: dict[str, str]
+
+    def model_rows(self, design: Design) -> Floats:
+        """Return the responses in a design's model rows."""
+        return self.values if design.positions is None else take_rows(self.values, design.positions)
+
+    def formula_for(self, name: str, formula: str, data: Any, design: Design) -> BoundFormula:
+        """Put one response on the left of a one-sided formula."""
+        values = np.full(len(self.values), np.nan)  # Keeps the fit to the design's rows.
+        rows = slice(None) if design.positions is None else design.positions
+        values[rows] = self.values[rows, self.names.index(name)]
+        table = as_table(data)
+        while name in table or name in design.bindings:
+            column = table[name] if name in table else None
+            if isinstance(column, Numbers) and np.array_equal(
+                column.values, values, equal_nan=True
+            ):
+                break
+            name += "_y"
+        text = updated_formula(formula, table.labels, f"{quoted(name, '`')} ~ .")
+        return BoundFormula.of(text, design.bindings | {name: values})
+
+
+def read_responses(y: Any, data: Any) -> ResponseTable:
+    """Copy a frame or matrix of responses, in the order of the data's rows."""
+    rows = as_table(data)
+    y = in_row_order(y, rows.index)
+    table = as_table(pd.DataFrame(y) if isinstance(y, np.ndarray | pd.Series) else y, "y")
+    if table.n_rows != rows.n_rows:
+        raise DataError(
+            f"y has {table.n_rows} rows, but data has {rows.n_rows}. "
+            "It needs a row for each sample and a column for each response."
+        )
+    if duplicates := repeated(table.labels):
+        raise duplicate_error(duplicates)
+    everything = np.arange(len(table.labels))
+    if everything.size and table.are_numeric(everything):
+        return ResponseTable(
+            list(table.labels), np.array(table.numbers(everything), float, order="F"), {}
+        )
+    columns, refused = {}, {}
+    for name in table.labels:
+        try:
+            value = table[name]
+        except DataError as error:
+            refused[name] = str(error)
+            continue
+        if isinstance(value, Numbers):
+            columns[name] = value.values
+        else:
+            refused[name] = f"The response {name} is text or a factor; convert it to numbers."
+    values = np.array(list(columns.values())).reshape(len(columns), table.n_rows).T
+    return ResponseTable(list(columns), values, refused)

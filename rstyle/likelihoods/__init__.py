@@ -1,0 +1,1 @@
+"""Likelihoods, as thin faces on their kernels."""

@@ -1,0 +1,170 @@
+"""The one parallel map, with its seeds, BLAS limit, progress bar and interruption."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rstyle._ext.interrupt import stop_event
+from rstyle.errors import ArgumentError
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_PROGRESS_DELAY = 2.0
+_WAKE_INTERVAL = 0.1
+
+
+def parallel_map(
+    function: Callable[[Shared, Task], Result],
+    shared: Shared,
+    tasks: Sequence[Task],
+    *,
+    n_jobs: int | None,
+    progress: bool | None,
+    unit: str,
+) -> list[Result]:
+    """Return `function(shared, task)` for each task, in order.
+
+    Tasks run on threads, or on the back end of an enclosing `joblib.parallel_config`. Each has one
+    BLAS thread, so that the pools do not compete and results do not depend on `n_jobs`.
+    """
+    workers = min(_count_workers(n_jobs), len(tasks))
+    if _joblib_is_configured():
+        stream = _on_joblib(function, shared, tasks, n_jobs)
+    elif workers > 1:
+        stream = _on_threads(function, shared, tasks, workers)
+    else:
+        stream = (function(shared, task) for task in tasks)
+    results = []
+    with _ONE_BLAS_THREAD, closing(stream), closing(_Progress(progress, len(tasks), unit)) as bar:  # type: ignore[type-var]
+        for result in stream:
+            results.append(result)
+            bar.show(len(results))
+    return results
+
+
+def generators(seed: Any, count: int) -> list[np.random.Generator]:
+    """Return independent random streams, one for each task, whichever worker runs it."""
+    try:
+        return np.random.default_rng(seed).spawn(count)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(
+            f"seed must be None, a non-negative integer or a numpy Generator, not {seed!r}."
+        ) from error
+
+
+def _count_workers(n_jobs: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ArgumentError(f"n_jobs must be a number of threads, or None for all, not {n_jobs!r}.")
+    return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+
+
+def _on_threads(
+    function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], workers: int
+) -> Iterator[Result]:
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(workers, "rstyle", initializer=stop_event.set, initargs=(stop,))
+    try:
+        for future in [pool.submit(function, shared, task) for task in tasks]:
+            while not future.done():  # On Windows, Ctrl-C cannot break an endless wait.
+                wait([future], _WAKE_INTERVAL)
+            yield future.result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _joblib_is_configured() -> bool:
+    if "joblib" not in sys.modules:
+        return False
+    from joblib.parallel import ThreadingBackend, get_active_backend
+
+    # A back end that the user chose overrides the preference.
+    return not isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+
+
+def _on_joblib(
+    function: Callable[[Shared, Task], Result],
+    shared: Shared,
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+) -> Iterator[Result]:
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    configured = get_active_backend()[1]
+    parallel = Parallel(n_jobs=n_jobs or configured or -1)
+    yield from parallel(delayed(_in_worker)(function, shared, task) for task in tasks)
+
+
+def _in_worker(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:
+    with _ONE_BLAS_THREAD:
+        return function(shared, task)
+
+
+@cache
+def _blas_controller() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread while any map runs. The last to finish restores the setting."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limiter: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limiter = _blas_controller().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limiter.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _BlasLimit()
+
+
+class _Progress:
+    """A tqdm bar that, unless forced, appears only for long work that someone is watching."""
+
+    def __init__(self, progress: bool | None, total: int, unit: str) -> None:
+        self.total, self.unit = total, unit
+        self.bar: Any = None
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self.wanted = watched if progress is None else progress
+        self.appears_at = time.monotonic() + (0 if progress else _PROGRESS_DELAY)
+        self.show(0)
+
+    def show(self, done: int) -> None:
+        if self.bar is not None:
+            self.bar.update(done - self.bar.n)
+        elif self.wanted and time.monotonic() >= self.appears_at:
+            from tqdm.auto import tqdm
+
+            self.bar = tqdm(total=self.total, initial=done, unit=self.unit)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()

@@ -1,0 +1,1 @@
+"""Priors on coefficients, with their groups, networks and hierarchies."""

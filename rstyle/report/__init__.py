@@ -1,0 +1,1 @@
+"""Summaries and plots, which know nothing of the models that they show."""

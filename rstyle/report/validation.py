@@ -1,0 +1,67 @@
+"""Plots of out-of-fold predictions against what was observed."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rstyle.arrays import Floats
+from rstyle.report.style import BLUE, GREY, PLAIN_TEXT, RASTER_POINTS
+from rstyle.report.summary import number, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_Z_95 = 1.959963984540054
+
+
+def roc(ax: "Axes", false_rate: Floats, true_rate: Floats, area: float) -> None:
+    """Draw a ROC curve."""
+    _diagonal(ax, 0)
+    ax.plot(false_rate, true_rate, color=BLUE, linewidth=1.8)
+    ax.text(0.97, 0.04, f"AUC = {area:.3f}", transform=ax.transAxes, ha="right")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="1 \N{MINUS SIGN} specificity")
+    ax.set(ylabel="Sensitivity", title="Cross-validated ROC curve", aspect="equal")
+
+
+def calibration(ax: "Axes", predicted: Floats, observed: Floats, trials: Floats, name: str) -> None:
+    """Draw observed shares against mean predictions, with Wilson's 95% intervals."""
+    pull = _Z_95**2 / trials
+    middle = (observed + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
+    _diagonal(ax, 0)
+    ax.vlines(predicted, middle - margin, middle + margin, color=BLUE, linewidth=1)
+    ax.plot(predicted, observed, "o", color=BLUE, markersize=5)
+    top = min(1.1 * max(predicted.max(), (middle + margin).max()), 1)
+    limits = (-0.02 * top, 1.02 * top)
+    ax.set(xlim=limits, ylim=limits, title="Cross-validated calibration", aspect="equal")
+    ax.set_xlabel(f"Predicted probability of {shorten(name, 24)}", **PLAIN_TEXT)
+    ax.set_ylabel("Observed share (95% interval)")
+
+
+def observed_against_predicted(
+    ax: "Axes", predicted: Floats, observed: Floats, name: str, measures: dict[str, float]
+) -> None:
+    """Draw a scatter plot, with the line on which perfect predictions would lie."""
+    crowding = max(len(observed) / 200, 1)
+    ax.plot(
+        predicted,
+        observed,
+        "o",
+        color=BLUE,
+        markersize=max(5 / crowding**0.25, 1.5),
+        markeredgewidth=0,
+        alpha=max(0.7 / crowding**0.3, 0.1),
+        rasterized=len(observed) > RASTER_POINTS,
+    )
+    _diagonal(ax, float(np.median(predicted)))
+    note = f"RMSE = {number(measures['mse'] ** 0.5, 3)}"
+    if "r2" in measures:
+        note += f"\nR\N{SUPERSCRIPT TWO} = {measures['r2']:.3f}"
+    ax.text(0.04, 0.97, note, transform=ax.transAxes, va="top")
+    ax.set_title("Cross-validated predictions")
+    ax.set_xlabel(f"Predicted {shorten(name, 32)}", **PLAIN_TEXT)
+    ax.set_ylabel(f"Observed {shorten(name, 32)}", **PLAIN_TEXT)
+
+
+def _diagonal(ax: "Axes", through: float) -> None:
+    ax.axline((through, through), slope=1, color=GREY, linestyle="--", linewidth=0.9)

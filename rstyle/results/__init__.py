@@ -1,0 +1,1 @@
+"""What a model returns: labelled results with summaries, plots and predictions."""

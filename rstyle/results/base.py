@@ -1,0 +1,75 @@
+"""What every fit has: the call that made it, its design, and `update`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from rstyle.errors import ArgumentError, did_you_mean
+from rstyle.formula.design import Design
+from rstyle.formula.scope import BoundFormula
+from rstyle.formula.update import updated_formula
+from rstyle.report.summary import shorten
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A model function and the arguments that it was given."""
+
+    function: Callable[..., Any]
+    arguments: dict[str, Any]
+
+    @classmethod
+    def record(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Call":
+        """Record a call from the function's `locals()`, taken before it assigns anything."""
+        recorded = dict(arguments)
+        data = recorded["data"]
+        # A shallow copy is cheap, and later changes to the caller's columns do not reach it.
+        if isinstance(data, pd.DataFrame):
+            recorded["data"] = data.copy(deep=False)
+        elif isinstance(data, Mapping):
+            recorded["data"] = dict(data)
+        return cls(function, recorded)
+
+
+class Fit:
+    """A fitted model."""
+
+    def __init__(self, call: Call, design: Design) -> None:
+        self._call = call
+        self._design = design
+
+    @property
+    def formula(self) -> str:
+        """The formula, as it was given."""
+        return str(self._call.arguments["formula"])
+
+    def update(self, formula: str | None = None, **changes: Any) -> Self:
+        """Fit again with another formula or other arguments, as R's `update` does.
+
+        In `formula`, a dot stands for the same side of the old one: `fit.update(". ~ . + x")`.
+        """
+        arguments = self._call.arguments
+        for name in changes.keys() - arguments.keys():
+            function = self._call.function.__name__
+            raise ArgumentError(
+                f"{function} has no argument {name!r}.{did_you_mean(name, arguments)}"
+            )
+        text = self.formula
+        if formula is not None:
+            text = updated_formula(text, self._design.encoder.plan.frame_labels, formula)
+        bound = BoundFormula.of(text, self._design.bindings)
+        return self._call.function(**arguments | changes | {"formula": bound})  # type: ignore[no-any-return]
+
+    def _title(self) -> str:
+        return f"{self._call.function.__name__}: {shorten(self.formula, 240)}"
+
+    def _rows_line(self, n_used: int) -> str:
+        """Say how many rows were used, and how many were not."""
+        counts = {
+            "dropped for missing values": self._design.n_dropped,
+            "of weight zero": len(self._design.rows.index) - n_used,
+        }
+        left_out = ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+        return f"Rows: {n_used:,}" + (f" ({left_out})" if left_out else "")

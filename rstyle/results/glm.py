@@ -1,0 +1,221 @@
+"""The result of `bglm`."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle._ext.columns import linear_predictor
+from rstyle.arrays import Floats, Sample
+from rstyle.assess.measures import GlmOutcome
+from rstyle.checks import one_of
+from rstyle.errors import ArgumentError, DataError
+from rstyle.formula.build import check_weights
+from rstyle.formula.design import Design
+from rstyle.formula.responses import glm_sample
+from rstyle.likelihoods.families import Family
+from rstyle.priors.resolve import intercept_alone
+from rstyle.report.summary import Summary, Table, number
+from rstyle.results.base import Call
+from rstyle.results.mode import ModeFit
+from rstyle.solvers.em import EmEstimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class GlmFit(ModeFit):
+    """A generalized linear model at its posterior mode.
+
+    `dispersion` is the estimate that tests use, and `prior_dispersion` the one that scaled the
+    prior. `theta` and `se_theta` belong to NegBin, and are otherwise None.
+    """
+
+    _outcome: GlmOutcome
+
+    def __init__(
+        self, call: Call, design: Design, estimator: EmEstimator, sample: Sample, trials: Floats
+    ) -> None:
+        assert design.response is not None
+        self.family: Family = estimator.family
+        outcome = GlmOutcome(design.response.name, self.family, sample.y, sample.weights, trials)
+        super().__init__(call, design, estimator, sample, outcome)
+        self.df_residual = self._inference.df_residual
+        self.dispersion = self._mode.dispersion
+        self.prior_dispersion = self._mode.prior_dispersion
+        self.theta = self._mode.theta if self.family.name == "NegBin" else None
+        self.se_theta = self._mode.se_theta
+
+    def _test_df(self) -> float | None:
+        return self.df_residual if self.family.has_dispersion else None
+
+    def fitted(self) -> "pd.Series[float]":
+        """Return the fitted mean of each model row."""
+        return self._by_row(self.family.means(self._eta)[0])
+
+    def residuals(self, type: str = "deviance") -> "pd.Series[float]":
+        """Return "deviance", "pearson", "working" or "response" residuals."""
+        one_of("type", type, ("deviance", "pearson", "working", "response"))
+        weights = self._sample.weights
+        error, variance, deviance = self.family.misfits(self._sample.y, self._eta, self._mode.theta)
+        with np.errstate(all="ignore"):  # A row of weight zero may have a mean out of range.
+            if type == "deviance":
+                error = np.sign(error) * np.sqrt(weights * deviance)
+            elif type == "pearson":
+                error = error * np.sqrt(weights / variance)
+            elif type == "working":
+                error = error / self.family.means(self._eta)[1]
+        return self._by_row(error)
+
+    def predict(
+        self, newdata: Any = None, type: str = "link", se_fit: bool = False, offset: Any = None
+    ) -> Any:
+        """Predict on the scale of the "link" or the "response", for new rows or the model rows.
+
+        Returns a Series or, with `se_fit`, a DataFrame of fit and se_fit. `offset` takes the place
+        of the fit's `offset` argument, and is needed if that was an array.
+        """
+        one_of("type", type, ("link", "response"))
+        if newdata is None and offset is not None:
+            raise ArgumentError("offset applies to newdata, which was not given.")
+        rows = self._design.rows if newdata is None else self._design.new_rows(newdata, offset)
+        fit = linear_predictor(rows.X, self._mode.coef, rows.offset)
+        slope: Floats | float = 1.0
+        if type == "response":
+            fit, slope = self.family.means(fit)
+        if not se_fit:
+            return pd.Series(fit, index=rows.index.view(), copy=False)
+        variance = self.dispersion * self._inference.covariance.prediction_variances(rows.X)
+        error = np.where(np.isnan(fit), np.nan, np.sqrt(variance) * abs(slope))
+        return pd.DataFrame({"fit": fit, "se_fit": error}, index=rows.index.view())
+
+    def deviance(self) -> float:
+        """Return the residual deviance, without the prior."""
+        return self._deviance_at(self._eta)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """The deviance with only the intercept, if there is one, and the offset."""
+        sample, eta = self._sample, self._sample.offset
+        if self._design.encoder.intercept:
+            null = EmEstimator(replace(self.family, theta=self.theta), intercept_alone())
+            eta = eta + null.solve(replace(sample, X=sample.X[:, :1]), inference=False).coef[0]
+        return self._deviance_at(eta)
+
+    def _deviance_at(self, eta: Floats) -> float:
+        weights = self._sample.weights
+        deviances = self.family.misfits(self._sample.y, eta, self._mode.theta)[2]
+        return float(np.sum(weights[weights > 0] * deviances[weights > 0]))
+
+    def loglik(self) -> float:
+        """Return the log-likelihood of R's glm, without the prior; NaN for a quasi family."""
+        if self.family.name.startswith("quasi"):
+            return math.nan
+        dispersion = 1.0
+        if self.family.has_dispersion:
+            size = self.nobs if self.family.name == "gaussian" else self._sample.weights.sum()
+            dispersion = self.deviance() / size
+        if dispersion == 0:
+            return math.inf
+        return self._outcome.log_likelihood(self._eta, dispersion, self._mode.theta)
+
+    def aic(self) -> float:
+        """Return the AIC, counting the effective number of parameters."""
+        nuisance = self.family.has_dispersion or self.family.estimates_theta
+        return -2 * self.loglik() + 2 * (self.df_adj() + nuisance)
+
+    def measure(self, newdata: Any = None, offset: Any = None) -> "pd.Series[float]":
+        """Score the predictions for the model rows, or for the complete rows of new data.
+
+        Returns deviance (-2 log density), mse and mae; also r2 for gaussian, and auc and
+        misclassification for binomial.
+        """
+        outcome, eta = self._outcome, self._eta
+        if newdata is not None:
+            assert self._design.response is not None
+            rows = self._design.new_rows(newdata, offset, with_response=True)
+            sample, trials = glm_sample(rows, self._design.response, self.family)
+            eta = linear_predictor(sample.X, self._mode.coef, sample.offset)
+            complete = np.flatnonzero(~np.isnan(eta + sample.y + sample.weights))
+            if not complete.size:
+                raise DataError("newdata has no rows without missing values.")
+            outcome = replace(outcome, y=sample.y, weights=sample.weights, trials=trials)
+            outcome, eta = outcome.take(complete), eta[complete]
+            check_weights(outcome.weights)
+        return pd.Series(outcome.measures(*outcome.score(self._mode, eta, np.arange(len(eta)))))
+
+    def glance(self) -> pd.DataFrame:
+        """Return one row that describes the whole fit."""
+        row = {
+            "null_deviance": self.null_deviance,
+            "df_null": self.nobs - self._design.encoder.intercept,
+            "loglik": self.loglik(),
+            "aic": self.aic(),
+            "deviance": self.deviance(),
+            "df_residual": self.df_residual,
+            "df_adj": self.df_adj(),
+            "dispersion": self.dispersion,
+            **({} if self.theta is None else {"theta": self.theta}),
+            "nobs": self.nobs,
+            "iter": self.iter,
+            "converged": self.converged,
+        }
+        return pd.DataFrame([row])
+
+    def plot(
+        self, threshold: float = 0.05, show_all_vars: bool = False, OR: bool = False, ax: Any = None
+    ) -> "Axes":
+        """Draw a forest plot of the slopes, or with `OR` of their exponentials.
+
+        Those with p under `threshold` are coloured and named; a whole number names that many of
+        the largest. `show_all_vars` names the others too, as far as there is room.
+        """
+        ratio = {"logit": "Odds ratio", "log": "Ratio of means"}.get(
+            self.family.link, "exp(estimate)"
+        )
+        return self._forest(threshold, show_all_vars, ratio if OR else None, ax)
+
+    def summary(self, dispersion: float | None = None) -> Summary:
+        """Return a summary like R's. A given `dispersion` is taken as known."""
+        ratio = "Odds ratio" if self.family.link == "logit" else None
+        shown = number(self._dispersion(dispersion))
+        lines = [f"(Dispersion parameter for {self.family.name} family taken to be {shown})"]
+        if self.theta is not None and self.se_theta is not None:
+            lines.append(f"Theta: {number(self.theta)}  (Std. Error {number(self.se_theta, 3)})")
+        blocks: list[str | Table] = [
+            self._heading(),
+            self._coefficient_table(dispersion, ratio),
+            "\n".join(lines),
+            f"{self._deviance_lines()}\n{self._iteration_line()}",
+            *self._mode.problems(),
+        ]
+        if self.family.has_dispersion and self.df_adj() > self.nobs / 2 and self._is_penalized():
+            blocks.append(
+                "Note: the fit uses over half of the rows' degrees of freedom, so the prior is too "
+                "wide for the dispersion, and the tests, to be trusted."
+            )
+        return Summary(blocks)
+
+    def _is_penalized(self) -> bool:
+        return bool(len(self._estimator.prior.penalized))
+
+    def _heading(self) -> str:
+        return f"{self._title()}\nFamily: {self.family}\nPrior: {self.prior}\n{self._rows_line(self.nobs)}"
+
+    def _deviance_lines(self) -> str:
+        null, residual = number(self.null_deviance), number(self.deviance())
+        width, df_null = max(len(null), len(residual)), self.nobs - self._design.encoder.intercept
+        return (
+            f"    Null deviance: {null:>{width}}  on {df_null} degrees of freedom\n"
+            f"Residual deviance: {residual:>{width}}  on {number(self.df_residual)} degrees of freedom\n"
+            f"Effective parameters (df_adj): {number(self.df_adj(), 4)}\n"
+            f"AIC: {number(self.aic())}"
+        )
+
+    def __repr__(self) -> str:
+        ending = "" if self.converged else "  (did not converge)"
+        footer = f"Residual deviance: {number(self.deviance())}  AIC: {number(self.aic())}{ending}"
+        return str(Summary([self._heading(), self._coefficient_lines(), footer]))

@@ -1,0 +1,225 @@
+"""A fit that is a posterior mode, with Wald inference around it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle._ext.columns import linear_predictor
+from rstyle.arrays import Floats, Positions, Sample
+from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
+from rstyle.assess.folds import make_folds
+from rstyle.assess.wald import WALD_COLUMNS, joint_test, wald_columns
+from rstyle.checks import number_between
+from rstyle.errors import ArgumentError, ConvergenceWarning, warn
+from rstyle.formula.design import Design
+from rstyle.formula.names import Names
+from rstyle.priors.distributions import Prior
+from rstyle.report.forest import Effects, forest
+from rstyle.report.summary import Table, number
+from rstyle.results.base import Call, Fit
+from rstyle.solvers.em import EmEstimator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PRINTED = 8
+_TIDY_COLUMNS = Names(list(WALD_COLUMNS))
+_MIXTURE_COLUMNS = Names([*WALD_COLUMNS, "pip"])
+
+
+class ModeFit(Fit, ABC):
+    """Coefficients at a posterior mode. `converged` and `iter` say how the iteration ended."""
+
+    def __init__(
+        self, call: Call, design: Design, estimator: EmEstimator, sample: Sample, outcome: Any
+    ) -> None:
+        """Solve, and warn of any problem with the solution."""
+        super().__init__(call, design)
+        self._estimator, self._sample, self._outcome = estimator, sample, outcome
+        self._mode = mode = estimator.solve(sample)
+        assert mode.inference is not None
+        self._inference = mode.inference
+        self.converged = mode.converged
+        self.iter = mode.passes
+        self.nobs = int(np.count_nonzero(sample.weights))
+        for problem in mode.problems():
+            warn(problem, ConvergenceWarning)
+
+    @abstractmethod
+    def _test_df(self) -> float | None:
+        """Return the degrees of freedom of t tests, or None for normal ones."""
+
+    @property
+    def prior(self) -> Prior:
+        """The prior that was used, which shows the default's scale."""
+        return self._estimator.prior.given
+
+    @property
+    def prior_scale(self) -> "pd.Series[float]":
+        """Each coefficient's final scale s, after autoscaling or mixing; infinite where flat."""
+        return self._by_coefficient(self._mode.prior.scales())
+
+    @property
+    def prior_sd(self) -> "pd.Series[float]":
+        """Each coefficient's tau, the sd of the normal prior that the last E-step gave."""
+        return self._by_coefficient(self._mode.prior.sds())
+
+    @property
+    def pip(self) -> "pd.Series[float] | None":
+        """Under a mixture, each grouped coefficient's posterior probability of the slab."""
+        return self._by_grouped(self._mode.prior.pip)
+
+    @property
+    def ptheta(self) -> "pd.Series[float] | None":
+        """Under a mixture, each grouped coefficient's prior probability of the slab."""
+        return self._by_grouped(self._mode.prior.theta)
+
+    def coef(self) -> "pd.Series[float]":
+        """Return the coefficients. A flat one whose column depends on earlier ones is NaN."""
+        return self._by_coefficient(self._mode.coef.copy())
+
+    def vcov(self, dispersion: float | None = None) -> pd.DataFrame:
+        """Return the coefficients' covariance matrix, at the fit's dispersion or the one given."""
+        names = self._design.encoder.names
+        matrix = self._covariance(np.arange(len(self._mode.coef)), dispersion)
+        return pd.DataFrame(matrix, index=names.index(), columns=names.index(), copy=False)
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Return Wald intervals, with R's column names, such as "2.5 %"."""
+        intervals = self.tidy(level=level)[["conf_low", "conf_high"]]
+        return intervals.set_axis([f"{50 + side * 50 * level:.6g} %" for side in (-1, 1)], axis=1)
+
+    def tidy(self, dispersion: float | None = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Return estimates, errors, tests and intervals, and under a mixture `pip`.
+
+        A given `dispersion` is taken as known, so that tests are normal.
+        """
+        errors = self._mode.standard_errors() * self._dispersion(dispersion) ** 0.5
+        df = self._test_df() if dispersion is None else None
+        columns, names = wald_columns(self._mode.coef, errors, df, level), _TIDY_COLUMNS
+        if (pip := self._mode.prior.pip) is not None:
+            columns, names = [*columns, self._mode.prior.any_copy(pip)], _MIXTURE_COLUMNS
+        index = self._design.encoder.names.index()
+        return pd.DataFrame(np.array(columns).T, index=index, columns=names.index(), copy=False)
+
+    def df_adj(self, vars: Any = None) -> float:
+        """Return the effective number of parameters, in all or in some coefficients or terms."""
+        df = self._inference.df
+        return float(
+            df.sum() if vars is None else df[self._design.encoder.find(vars, "vars")].sum()
+        )
+
+    def waldtest(self, vars: Any, weights: Any = None) -> "pd.Series[float]":
+        """Test that some coefficients or terms are all zero. Returns chisq, df and p_value.
+
+        `weights`, one for each coefficient or a matrix, gives the statistic b'Wb instead.
+        """
+        columns = self._design.encoder.find(vars, "vars")
+        if not len(columns):
+            raise ArgumentError("vars must name at least one coefficient or term.")
+        weights = self._in_order_of(columns, weights)
+        estimable = ~np.isnan(self._mode.coef[columns])
+        covariance = np.where(estimable & estimable[:, None], self._covariance(columns, None), 0)
+        return pd.Series(joint_test(np.nan_to_num(self._mode.coef[columns]), covariance, weights))
+
+    def cv(
+        self,
+        nfolds: int = 10,
+        ncv: int = 1,
+        foldid: Any = None,
+        seed: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> CrossValidation:
+        """Cross-validate, `ncv` times over. Each fold learns knots, centres and scales afresh.
+
+        `foldid` gives a label to each model row, with a column for each repeat.
+        """
+        index, classes = self._design.rows.index, self._outcome.fold_classes()
+        folds = make_folds(index, classes, nfolds, ncv, foldid, seed)
+        experiment = Experiment(self._estimator, self._design, self._sample, self._outcome)
+        return cross_validate(experiment, folds, self._title(), n_jobs, progress)
+
+    @cached_property
+    def _eta(self) -> Floats:
+        return linear_predictor(self._sample.X, self._mode.coef, self._sample.offset)
+
+    def _dispersion(self, given: float | None) -> float:
+        return self._mode.dispersion if given is None else number_between("dispersion", given)
+
+    def _covariance(self, columns: Positions, dispersion: float | None) -> Floats:
+        matrix = self._inference.covariance.matrix(columns)
+        matrix *= self._dispersion(dispersion)
+        aliased = np.isnan(self._mode.coef[columns])
+        matrix[aliased] = matrix[:, aliased] = np.nan
+        return matrix
+
+    def _in_order_of(self, columns: Positions, weights: Any) -> Any:
+        """Match labelled weights to the columns. A column without a weight gets NaN."""
+        find = self._design.encoder.find
+        if isinstance(weights, pd.DataFrame):
+            labelled = weights.set_axis(find(weights.index, "weights"))
+            labelled = labelled.set_axis(find(weights.columns, "weights"), axis=1)
+            return labelled.reindex(index=columns, columns=columns)
+        if isinstance(weights, Mapping | pd.Series):
+            given = {j: value for key, value in weights.items() for j in find(key, "weights")}
+            return [given.get(j, np.nan) for j in columns]
+        return weights
+
+    def _by_coefficient(self, values: Floats) -> "pd.Series[float]":
+        return pd.Series(values, index=self._design.encoder.names.index(), copy=False)
+
+    def _by_grouped(self, by_member: Floats | None) -> "pd.Series[float] | None":
+        if by_member is None:
+            return None
+        prior = self._mode.prior
+        return self._by_coefficient(prior.any_copy(by_member)).iloc[prior.grouped()]
+
+    def _by_row(self, values: Floats) -> "pd.Series[float]":
+        return pd.Series(values, index=self._design.rows.index.view(), copy=False)
+
+    def _coefficient_table(self, dispersion: float | None, ratio: str | None) -> Table:
+        """Lay the coefficients out as R does. `ratio` names their exponentials, if wanted."""
+        frame = self.tidy(dispersion)
+        test = "z" if dispersion is not None or self._test_df() is None else "t"
+        headers = {"estimate": "Estimate", "std_error": "Std. Error"}
+        headers |= {"statistic": f"{test} value", "p_value": f"Pr(>|{test}|)"}
+        if ratio is not None:
+            name = ratio.lower().replace(" ", "_")
+            added = {name: ratio, f"{name}_low": "2.5 %", f"{name}_high": "97.5 %"}
+            with np.errstate(over="ignore"):
+                frame[list(added)] = np.exp(frame[["estimate", "conf_low", "conf_high"]].to_numpy())
+            headers |= added
+        if "pip" in frame:
+            headers["pip"] = "pip"
+        rank = frame["p_value"].to_numpy(copy=True)
+        rank[: self._design.encoder.intercept] = -1
+        n_aliased = np.count_nonzero(np.isnan(self._mode.coef))
+        title = "Coefficients" + f" ({n_aliased} not defined because of singularities)" * bool(
+            n_aliased
+        )
+        return Table(
+            "coefficients", title, frame, headers, "p_value", rank, " with larger p-values"
+        )
+
+    def _forest(self, threshold: float, show_all: bool, ratio: str | None, ax: Any) -> "Axes":
+        first = int(self._design.encoder.intercept)
+        table = self.tidy()[["estimate", "conf_low", "conf_high", "p_value"]].to_numpy()[first:]
+        effects = Effects(self._design.encoder.names.list[first:], *table.T)
+        return forest(effects, threshold, show_all, ratio or "Estimate", ratio is not None, ax)
+
+    def _coefficient_lines(self) -> str:
+        names, coef = self._design.encoder.names.list[:_PRINTED], self._mode.coef
+        width = max(map(len, names), default=0)
+        lines = [
+            f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
+        ]
+        more = [f"  ... and {len(coef) - _PRINTED:,} more"] * (len(coef) > _PRINTED)
+        return "\n".join(["Coefficients:", *lines, *more])
+
+    def _iteration_line(self) -> str:
+        return f"Iterations: {self.iter}" + ("" if self.converged else " (did not converge)")

@@ -1,0 +1,1 @@
+"""Solvers: arrays in, a solution out, and no pandas."""

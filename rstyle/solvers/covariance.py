@@ -1,0 +1,79 @@
+"""The covariance of a fit's coefficients, at dispersion 1, without a p by p matrix."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rstyle._ext.posterior import Posterior
+from rstyle.arrays import Floats, Positions
+from rstyle.checks import check_memory
+from rstyle.solvers.coordinates import Coordinates
+
+_PRODUCT_CELLS = 2**20
+
+
+class Covariance:
+    """Over `columns`, standardized coefficients have covariance diag(d) + U' diag(signs) U.
+
+    Other coefficients have no variance. The intercept here is that of the centred columns.
+    """
+
+    def __init__(self, posterior: Posterior, coordinates: Coordinates) -> None:
+        free, self.d, self.U, self.signs = posterior.factors()
+        self.columns = coordinates.source[free]
+        self.centre, self.spread = coordinates.centre, coordinates.spread
+        self.intercept = coordinates.prior.intercept
+        self.variance = coordinates.add_up(np.asarray(posterior.variance))
+        if coordinates.prior.has_copies or coordinates.basis is not None:
+            self.U = coordinates.standardized(self.U, self.columns)
+            self.d = coordinates.add_up(self.d, self.columns)
+            self.variance = self.d + np.einsum("i,ij,ij->j", self.signs, self.U, self.U)
+            self.columns = np.arange(len(self.d))
+
+    def standard_errors(self) -> Floats:
+        """Return the square roots of the diagonal."""
+        errors = np.sqrt(abs(self.variance)) / self.spread
+        if self.intercept:
+            errors[0] = np.sqrt(self._variances(self._intercept_loading[None])[0])
+        return errors
+
+    def prediction_variances(self, X: Floats) -> Floats:
+        """Return the variance of each row of X times the coefficients."""
+        centre, spread = self.centre[self.columns], self.spread[self.columns]
+        size = max(_PRODUCT_CELLS // max(len(self.columns), 1), 64)
+        parts = [
+            self._variances((X[start : start + size, self.columns] - centre) / spread)
+            for start in range(0, len(X), size)
+        ]
+        return np.concatenate([np.empty(0), *parts])
+
+    def matrix(self, wanted: Positions) -> Floats:
+        """Return the covariance matrix of some coefficients."""
+        cure = "Use tidy() for standard errors, or waldtest() for a few coefficients."
+        check_memory("The covariance matrix", len(wanted), len(wanted), cure)
+        if not len(self.columns):
+            return np.zeros((len(wanted), len(wanted)))
+        place = np.full(len(self.spread), -1)
+        place[self.columns] = np.arange(len(self.columns))
+        place = place[wanted]
+        factor = (place >= 0) / self.spread[wanted]
+        U = self.U[:, place] * factor
+        matrix = U.T @ (self.signs[:, None] * U)
+        matrix[np.diag_indices(len(wanted))] += self.d[place] * factor**2
+        if self.intercept and 0 in wanted:
+            loading, at = self._intercept_loading, int(np.argmax(wanted == 0))
+            across = (self.signs * (self.U @ loading)) @ U + (self.d * loading)[place] * factor
+            across[at] = self._variances(loading[None])[0]
+            matrix[at] = matrix[:, at] = across
+        return matrix
+
+    @cached_property
+    def _intercept_loading(self) -> Floats:
+        """The combination of standardized coefficients that is the user's intercept."""
+        loading = -self.centre / self.spread
+        loading[0] = 1
+        return loading[self.columns]
+
+    def _variances(self, loadings: Floats) -> Floats:
+        projected = loadings @ self.U.T
+        return abs((projected * projected) @ self.signs + (loadings * loadings) @ self.d)  # type: ignore[no-any-return]

@@ -1,0 +1,128 @@
+"""A posterior mode, as the EM solver returns it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rstyle._ext.em import Status
+from rstyle._ext.overdispersion import MAX_THETA
+from rstyle.arrays import Floats, Mask, Positions
+from rstyle.solvers.coordinates import Coordinates
+from rstyle.solvers.covariance import Covariance
+
+
+@dataclass(frozen=True, slots=True)
+class Inference:
+    """The normal approximation at a mode. `df` is each column's effective number of parameters."""
+
+    covariance: Covariance
+    df: Floats
+    df_residual: float
+
+
+@dataclass(frozen=True, slots=True)
+class WorkingPrior:
+    """The prior's last state, by working coefficient; `pip` and `theta` by member of the mixture."""
+
+    coordinates: Coordinates
+    scale: Floats
+    precision: Floats
+    pip: Floats | None
+    theta: Floats | None
+
+    def grouped(self) -> Positions:
+        """Return the columns that are in a mixture's groups."""
+        return np.unique(self._member_columns())
+
+    def any_copy(self, by_member: Floats) -> Floats:
+        """Combine probabilities into that of any of a column's copies; NaN outside the groups."""
+        columns = self._member_columns()
+        combined = np.full(len(self.coordinates.spread), np.nan)
+        if self.coordinates.prior.has_copies:
+            with np.errstate(divide="ignore"):
+                by_member = -np.expm1(np.bincount(columns, np.log1p(-by_member)))[columns]
+        combined[columns] = by_member
+        return combined
+
+    def scales(self) -> Floats:
+        """Return each column's s: infinite where flat, and 0 where fixed."""
+        return self._in_quadrature(self.scale)
+
+    def sds(self) -> Floats:
+        """Return each column's tau, the sd of the normal prior that the last E-step gave."""
+        with np.errstate(divide="ignore"):
+            return self._in_quadrature(np.where(self.precision < 1e199, self.precision**-0.5, 0))
+
+    def _in_quadrature(self, working: Floats) -> Floats:
+        total = np.sqrt(self.coordinates.add_up(working**2)) / self.coordinates.spread
+        total[self.coordinates.prior.flat] = np.inf
+        return total
+
+    def _member_columns(self) -> Positions:
+        prior = self.coordinates.prior
+        assert prior.mixture is not None
+        return prior.penalized[prior.mixture.members]
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    """The coefficients at a mode, where an aliased one is NaN, and how the iteration ended.
+
+    `held` marks those that sit exactly at their prior mean. `dispersion` is the estimate for tests,
+    and `prior_dispersion` the one that scaled the prior. `theta` is NaN unless for NegBin.
+    """
+
+    coef: Floats
+    held: Mask
+    status: Status
+    passes: int
+    dispersion: float
+    prior_dispersion: float
+    theta: float
+    se_theta: float | None
+    prior: WorkingPrior
+    inference: Inference | None
+
+    @property
+    def converged(self) -> bool:
+        """Whether the iteration reached a finite mode."""
+        return self.status == Status.CONVERGED
+
+    def standard_errors(self) -> Floats:
+        """Return them at dispersion 1, with NaN for a coefficient that is held or aliased."""
+        assert self.inference is not None
+        errors = self.inference.covariance.standard_errors()
+        errors[self.held | np.isnan(self.coef)] = np.nan
+        return errors
+
+    def problems(self) -> list[str]:
+        """Word whatever the user should be warned of."""
+        estimated_theta = np.nan if self.se_theta is None else self.theta
+        return describe_problems(self.status, self.dispersion, estimated_theta)
+
+
+def describe_problems(status: int, dispersion: float, estimated_theta: float) -> list[str]:
+    """Word the warnings about a fit."""
+    problems = []
+    if status == Status.SEPARATED:
+        problems.append(
+            "There is separation: the likelihood keeps rising as some coefficient goes to infinity, "
+            "so estimates and errors mean little. Give the slopes a prior, such as "
+            "rs.Student(0, 2.5), and check that the response varies."
+        )
+    elif status == Status.EXHAUSTED:
+        problems.append(
+            "The fit did not converge in maxit passes. Raise maxit, or use a narrower prior."
+        )
+    if math.isnan(dispersion):
+        problems.append(
+            "The dispersion is undefined, as under one residual degree of freedom is left. "
+            "Use a narrower prior."
+        )
+    if estimated_theta >= MAX_THETA:
+        problems.append(
+            f"NegBin's theta reached its cap of {MAX_THETA:g}: the counts show no overdispersion. "
+            "Use family='poisson'."
+        )
+    return problems

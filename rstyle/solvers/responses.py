@@ -1,0 +1,125 @@
+"""Fits one generalized linear model to many responses."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rstyle._ext.em import Status
+from rstyle._ext.responses import fit_responses
+from rstyle.arrays import Floats, Positions, Sample
+from rstyle.errors import RstyleError
+from rstyle.parallel import parallel_map
+from rstyle.solvers.em import EmEstimator, Problem, estimate_dispersion
+from rstyle.solvers.mode import describe_problems
+
+# A task has about this many cells of X times responses, so that setting it up costs little.
+_TASK_CELLS = 30_000
+_UNFINISHED = (Status.RUNNING, Status.COLLINEAR, Status.INVALID)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """A row for each response that was fitted, and why the `failures` were not.
+
+    The intercept's standard error is that of the centred model.
+    """
+
+    responses: list[str]
+    coef: Floats
+    std_error: Floats
+    pip: Floats
+    df_residual: Floats
+    dispersion: Floats
+    theta: Floats
+    status: Positions
+    failures: dict[str, str]
+    problems: dict[str, list[str]]
+
+
+class _Batch:
+    """Results for some responses: three matrices by coefficient, and three vectors."""
+
+    def __init__(self, n_responses: int, n_columns: int) -> None:
+        self.matrices = np.full((3, n_responses, n_columns), np.nan)
+        self.vectors = np.full((3, n_responses), np.nan)
+        self.status = np.full(n_responses, Status.RUNNING, dtype=np.intp)
+        self.failures: dict[int, str] = {}
+
+
+def solve_responses(
+    estimator: EmEstimator,
+    sample: Sample,
+    names: Sequence[str],
+    Y: Floats,
+    refused: dict[str, str],
+    n_jobs: int | None,
+    progress: bool | None,
+) -> Estimates:
+    """Fit each column of Y, where NaN leaves a row out. `refused` are failures known already."""
+    size = max(_TASK_CELLS // sample.X.size, 1)
+    starts = range(0, max(len(names), 1), size)
+    tasks = [Y[:, start : start + size] for start in starts]
+    batches = parallel_map(
+        _solve_batch, (estimator, sample), tasks, n_jobs=n_jobs, progress=progress, unit="batch"
+    )
+    failures = refused | {
+        names[start + i]: message
+        for start, batch in zip(starts, batches, strict=True)
+        for i, message in batch.failures.items()
+    }
+    status = np.concatenate([batch.status for batch in batches])
+    done = np.flatnonzero(~np.isin(status, _UNFINISHED))
+    coef, errors, pip = np.concatenate([batch.matrices for batch in batches], axis=1)[:, done]
+    df_residual, dispersion, theta = np.hstack([batch.vectors for batch in batches])[:, done]
+    responses, status = [names[i] for i in done], status[done]
+    estimated = theta.tolist() if estimator.family.estimates_theta else [math.nan] * len(done)
+    endings = zip(responses, status.tolist(), dispersion.tolist(), estimated, strict=True)
+    return Estimates(
+        responses, coef, errors * np.sqrt(dispersion)[:, None], pip, df_residual, dispersion, theta,
+        status, failures, {name: describe_problems(*ending) for name, *ending in endings},  # type: ignore[arg-type]
+    )  # fmt: skip
+
+
+def _solve_batch(shared: tuple[EmEstimator, Sample], Y: Floats) -> _Batch:
+    estimator, sample = shared
+    batch = _Batch(Y.shape[1], sample.X.shape[1])
+    complete = np.flatnonzero(~np.isnan(Y).any(axis=0))
+    if complete.size:
+        _solve_in_kernel(estimator, sample, np.asfortranarray(Y[:, complete]), batch, complete)
+    # The general solver takes what the compiled loop cannot, as it can drop rows and columns.
+    for i, status in enumerate(batch.status.tolist()):
+        if status in _UNFINISHED:
+            try:
+                _solve_alone(estimator, replace(sample, y=Y[:, i]), batch, i)
+            except RstyleError as error:
+                batch.failures[i] = str(error)
+    return batch
+
+
+def _solve_in_kernel(
+    estimator: EmEstimator, sample: Sample, Y: Floats, batch: _Batch, rows: Positions
+) -> None:
+    problem = Problem(estimator, sample)
+    status, matrices, vectors = fit_responses(problem.kernel, problem.likelihood, Y)
+    (beta, variance, pip), (pearson, df_residual, theta) = matrices, vectors
+    coordinates, held = problem.coordinates, problem.held(beta)
+    coef = np.where(held, estimator.prior.mean, coordinates.coefficients(beta))
+    errors = np.where(held, np.nan, np.sqrt(coordinates.add_up(variance)) / coordinates.spread)
+    dispersion = np.ones(len(rows))
+    if estimator.family.has_dispersion:
+        dispersion = estimate_dispersion(pearson, df_residual)
+    batch.status[rows] = status
+    batch.matrices[:, rows] = coef, errors, coordinates.add_up(pip)
+    batch.vectors[:, rows] = df_residual, dispersion, theta
+
+
+def _solve_alone(estimator: EmEstimator, sample: Sample, batch: _Batch, row: int) -> None:
+    mode = estimator.solve(sample.take(np.flatnonzero(~np.isnan(sample.y))))
+    assert mode.inference is not None
+    batch.status[row] = mode.status
+    batch.matrices[:2, row] = mode.coef, mode.standard_errors()
+    if mode.prior.pip is not None:
+        batch.matrices[2, row] = mode.prior.any_copy(mode.prior.pip)
+    batch.vectors[:, row] = mode.inference.df_residual, mode.dispersion, mode.theta

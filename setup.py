@@ -1,0 +1,40 @@
+"""Compiles the kernels in _ext/ into the package rstyle._ext."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# cimport finds modules by their package path, so the flat sources are staged under one.
+STAGE = Path("build/kernels")
+PACKAGE = STAGE / "rstyle" / "_ext"
+# Neither flag changes a result: they only say that errno and floating-point traps go unread.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+
+shutil.copytree("_ext", PACKAGE, dirs_exist_ok=True)
+for folder in (PACKAGE, PACKAGE.parent):
+    if not (folder / "__init__.pxd").exists():
+        (folder / "__init__.pxd").touch()
+
+sources = [*(path.name for path in sorted(Path("_ext").glob("*.pyx"))), "memoryviews.c"]
+kernels = cythonize(
+    [
+        Extension(f"rstyle._ext.{Path(name).stem}", [str(PACKAGE / name)], extra_compile_args=FLAGS)
+        for name in sources
+    ],
+    include_path=[str(STAGE)],
+    # One copy of Cython's memoryview code, not one for each module, halves the build time.
+    shared_utility_qualified_name="rstyle._ext.memoryviews",
+    compiler_directives={
+        "language_level": 3,
+        "boundscheck": False,
+        "wraparound": False,
+        "initializedcheck": False,
+        "cdivision": True,
+        "auto_pickle": False,
+    },
+)
+setup(ext_modules=kernels, options={"build_ext": {"parallel": os.cpu_count()}})
