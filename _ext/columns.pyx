@@ -1,6 +1,6 @@
 """A design matrix seen as standardized columns, without a standardized copy."""
 
-from libc.math cimport fabs, fmax, isnan, sqrt
+from libc.math cimport fabs, fmax, hypot, isnan, sqrt
 
 from rstyle._ext.linalg cimport axpy, column, fill, gemv, view
 from rstyle._ext.simd cimport LANES, dispatched, lanes, load, spread, total
@@ -80,25 +80,29 @@ cdef dispatched add_product(Matrix X, const double* beta, double* eta) noexcept 
         first = last
 
 
-def describe_columns(const double[::1, :] X):
-    """Return three rows: each column's mean, its sd, and the divisor that autoscaling uses.
+def describe_columns(const double[::1, :] X, bint has_intercept):
+    """Return how to standardize each column, and the largest ratio of a centre to its spread.
 
-    A constant column has an sd of exactly 0 and the divisor 1. For a column with two distinct
-    values the divisor is their distance, and otherwise it is the sd.
+    The four rows are the centre, which is 0 without an intercept; the spread about it; the factor,
+    1 / spread; and the spread over the divisor of autoscaling, which is the distance between a
+    column's values if it has two, and else its sd. A column that centring makes zero has the
+    spread 1 and the factor 0.
     """
-    described = np.empty((3, X.shape[1]))
+    described = np.empty((4, X.shape[1]))
     cdef double[:, ::1] out = described
     cdef Py_ssize_t n = X.shape[0], j
-    cdef double gap
+    cdef double gap, mean, sd, centre, size, farthest = 0
     with nogil:
         for j in range(X.shape[1]):
-            gap = two_value_gap(&X[0, j], n)
-            if gap == 0:
-                out[0, j], out[1, j], out[2, j] = X[0, j], 0, 1
-            else:
-                moments(&X[0, j], n, &out[0, j], &out[1, j])
-                out[2, j] = gap if gap > 0 else out[1, j]
-    return described
+            gap, mean, sd = two_value_gap(&X[0, j], n), X[0, j], 0
+            if gap != 0:
+                moments(&X[0, j], n, &mean, &sd)
+            centre = mean if has_intercept and j > 0 else 0
+            size = hypot(mean - centre, sd)
+            out[0, j], out[1, j], out[2, j] = centre, size or 1, 1 / size if size else 0
+            out[3, j] = out[1, j] / (gap if gap > 0 else sd or 1)
+            farthest = fmax(farthest, fabs(centre * out[2, j]))
+    return described, farthest
 
 
 cdef inline double two_value_gap(const double* x, Py_ssize_t n) noexcept nogil:

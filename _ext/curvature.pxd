@@ -25,6 +25,8 @@ cdef class Curvature:
     cdef double refresh(self, double tolerance) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef int cover(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil
+    cdef int allocate(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil
+    cdef adopt(self, const double[:, ::1] gram)
     cdef void copy_lower(self, const Py_ssize_t* wanted, Matrix out) noexcept nogil
     cdef void multiply(self, const double* x, double* out) noexcept nogil
     cdef void root(self, Py_ssize_t j, double* out) noexcept nogil

@@ -2,8 +2,8 @@
 
 from libc.math cimport INFINITY
 
-from rstyle._ext.linalg cimport axpy, column, dot, fill, part, syrk
-from rstyle._ext.simd cimport LANES, dispatched, lanes, load, spread, total
+from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, part, syrk
+from rstyle._ext.simd cimport LANES, dispatched, lanes, load, prefetch, spread, total
 
 import numpy as np
 
@@ -73,19 +73,15 @@ cdef class Curvature:
         cdef Py_ssize_t m = 0, first = 0, rows, n = self.likelihood.n_root_rows
         while m < count and self.place[wanted[m]] >= 0:
             m += 1
-        if m == count and count > 0:
+        if count == 0:
+            return self.allocate(wanted, 0)
+        if m == count:
             return 0
-        self.forget()
-        self.gram_memory.shape(count + self.spare_rows, count, &self.gram)
-        self.gram.rows = count
-        for m in range(count):
-            self.covered[m], self.place[wanted[m]] = wanted[m], m
-            fill(column(self.gram, m), m + 1, 0)
-        self.n_covered = count
+        self.allocate(wanted, count)
 
         # Z is made a band at a time, in cache. The stride avoids cache-set conflicts.
         cdef Py_ssize_t height = min(512 if count <= 64 else 256, max(n // 8, 64) // 8 * 8)
-        cdef Matrix band
+        cdef Matrix band, upcoming
         self.band_memory.shape(height + 8, count, &band)
         while first < n:
             rows = min(height, n - first)
@@ -93,7 +89,8 @@ cdef class Curvature:
                 self.likelihood.root(self.columns, wanted[m], first, rows, column(band, m))
                 fill(column(band, m) + rows, LANES - 1, 0)
             if count <= TILED_COLUMNS:
-                add_gram(part(band, 0, 0, rows, count), self.gram)
+                upcoming = part(self.columns.X, first + rows, 0, rows, min(count, self.columns.X.columns))
+                add_gram(part(band, 0, 0, rows, count), self.gram, upcoming)
             else:
                 syrk(b"U", b"T", 1, part(band, 0, 0, rows, count), self.gram)
             first += rows
@@ -101,6 +98,27 @@ cdef class Curvature:
         for m in range(count):
             self.diagonal[wanted[m]] = column(self.gram, m)[m]
         return 0
+
+    cdef int allocate(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil:
+        cdef Py_ssize_t m
+        self.forget()
+        self.gram_memory.shape(count + self.spare_rows, count, &self.gram)
+        self.gram.rows = self.n_covered = count
+        for m in range(count):
+            self.covered[m], self.place[wanted[m]] = wanted[m], m
+            fill(column(self.gram, m), m + 1, 0)
+        return 0
+
+    cdef adopt(self, const double[:, ::1] gram):
+        """Take H over all columns as given, for a likelihood whose curvature never changes."""
+        cdef const Py_ssize_t[::1] everything = np.arange(self.columns.size)
+        cdef Py_ssize_t j
+        self.likelihood.begin(&self.likelihood.offset[0])
+        self.refresh(0)
+        self.allocate(&everything[0], self.columns.size)
+        for j in range(self.columns.size):
+            copy(j, &gram[j, 0], column(self.gram, j))
+            self.diagonal[j] = gram[j, j]
 
     cdef void copy_lower(self, const Py_ssize_t* wanted, Matrix out) noexcept nogil:
         """Write H over some covered columns to the lower triangle of `out`, which may be `gram`."""
@@ -125,18 +143,42 @@ cdef class Curvature:
         self.diagonal[j] = dot(self.likelihood.n_root_rows, out, out)
 
 
-cdef dispatched add_gram(Matrix Z, Matrix gram) noexcept nogil:
-    """Add Z'Z to the upper triangle. Each column of Z is padded with zeros to whole lanes."""
-    cdef Py_ssize_t top = 0, side
+def gram_matrix(Columns columns, Likelihood likelihood):
+    """Return H over all columns, for a likelihood whose curvature never changes."""
+    cdef Curvature curvature = Curvature(columns, likelihood, Interrupt(), 0)
+    cdef const Py_ssize_t[::1] everything = np.arange(columns.size)
+    result = np.empty((columns.size, columns.size))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t a, b
+    with nogil:
+        likelihood.begin(&likelihood.offset[0])
+        curvature.refresh(0)
+        curvature.cover(&everything[0], columns.size)
+        for a in range(columns.size):
+            for b in range(a + 1):
+                out[a, b] = out[b, a] = column(curvature.gram, a)[b]
+    return result
+
+
+cdef dispatched add_gram(Matrix Z, Matrix gram, Matrix upcoming) noexcept nogil:
+    """Add Z'Z to the upper triangle. Each column of Z is padded with zeros to whole lanes.
+
+    Each of the first tiles also fetches a column of `upcoming`, so that waiting for memory
+    overlaps the arithmetic.
+    """
+    cdef Py_ssize_t top = 0, side, tile = 0
     while top < Z.columns:
         side = top
         while side < Z.columns:
-            add_tile(Z, top, side, gram)
+            add_tile(Z, top, side, gram, column(upcoming, min(tile, upcoming.columns - 1)))
+            tile += 1
             side += TILE_COLUMNS
         top += TILE_ROWS
 
 
-cdef inline void add_tile(Matrix Z, Py_ssize_t top, Py_ssize_t side, Matrix gram) noexcept nogil:
+cdef inline void add_tile(
+    Matrix Z, Py_ssize_t top, Py_ssize_t side, Matrix gram, const double* upcoming
+) noexcept nogil:
     """A tile's sums and operands just fill the 16 vector registers."""
     cdef lanes sums[TILE_ROWS][TILE_COLUMNS]
     cdef lanes right[TILE_COLUMNS]
@@ -149,6 +191,7 @@ cdef inline void add_tile(Matrix Z, Py_ssize_t top, Py_ssize_t side, Matrix gram
         for b in range(TILE_COLUMNS):
             rights[b], sums[a][b] = column(Z, min(side + b, last)), spread(0)
     while i < Z.rows:
+        prefetch(upcoming + i)
         for b in range(TILE_COLUMNS):
             right[b] = load(rights[b] + i)
         for a in range(TILE_ROWS):

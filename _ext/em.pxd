@@ -24,7 +24,7 @@ cdef class Em:
     cdef double epsilon
     cdef int max_passes
     cdef bint has_intercept, may_separate
-    cdef public bint flat_checked
+    cdef bint flat_checked
 
     cdef readonly double[::1] beta
     cdef double[::1] target, gradient, bent, last_step, etas
@@ -32,7 +32,7 @@ cdef class Em:
     cdef double* trial
     cdef readonly double dispersion
     cdef readonly int passes
-    cdef double delta, eta_move, prior_move, exact_pearson
+    cdef double delta, expected_delta, eta_move, prior_move, exact_pearson
     cdef bint is_late, exact_zeros, guarded, turned_back
 
     cdef Status fit(self) except RAISED nogil

@@ -26,16 +26,17 @@ cdef class Em:
 
     It stops when delta, the largest change in any parameter, is under `epsilon`. A coefficient's
     change is measured in units of sqrt(dispersion / H_jj), and a variance's on the log scale.
-    With an intercept, that is column 0.
+    With an intercept, that is column 0. Unless `flat_checked`, nearly collinear flat columns end it.
     """
 
     def __init__(
         self, Columns columns, Likelihood likelihood, Prior prior, Constraints constraints,
-        const double[::1] start, bint has_intercept, double epsilon, int maxit,
+        const double[::1] start, bint has_intercept, bint flat_checked,
+        double epsilon, int maxit,
     ):
         self.columns, self.likelihood, self.prior = columns, likelihood, prior
         self.constraints, self.start = constraints, start
-        self.has_intercept = has_intercept
+        self.has_intercept, self.flat_checked = has_intercept, flat_checked
         self.epsilon, self.max_passes = epsilon, maxit
         n_constraints = 0 if constraints is None else constraints.count
         self.curvature = Curvature(columns, likelihood, Interrupt(), n_constraints)
@@ -49,6 +50,10 @@ cdef class Em:
         self.last_step = np.empty(prior.size)
         self.etas = np.empty(2 * likelihood.n_rows)
         self.eta, self.trial = &self.etas[0], &self.etas[likelihood.n_rows]
+
+    def take_gram(self, const double[:, ::1] gram):
+        """Use a known H for a quadratic likelihood, instead of forming it."""
+        self.curvature.adopt(gram)
 
     def run(self):
         """Fit, without the GIL, and return the Status."""
@@ -75,6 +80,7 @@ cdef class Em:
         while status == RUNNING and self.passes < self.max_passes:
             before = self.delta
             status = self.take_pass()
+            self.expected_delta = self.delta * (self.delta / before if self.delta < before < INFINITY else 1)
             setbacks += self.turned_back and self.delta > max(0.9 * before, LATE)
             if setbacks > 10 and not (self.guarded or self.likelihood.is_quadratic):
                 break
@@ -83,6 +89,7 @@ cdef class Em:
 
     cdef Status begin(self) except RAISED nogil:
         self.passes, self.delta, self.eta_move, self.is_late = 0, INFINITY, INFINITY, False
+        self.expected_delta = INFINITY
         self.exact_zeros = self.prior.is_laplace and self.prior.mixture is None
         self.may_separate = self.likelihood.may_separate(self.prior.n_flat > self.has_intercept)
         self.ridge.is_factored = False
@@ -194,7 +201,7 @@ cdef class Em:
     cdef Point point(self) noexcept nogil:
         return Point(
             &self.beta[0], &self.gradient[0], 0.01 * self.tolerance() * sqrt(self.dispersion),
-            min(STALE_SHARE, STALE_ERROR / self.delta) + ROUNDING,
+            min(STALE_SHARE, STALE_ERROR / self.expected_delta) + ROUNDING,
         )
 
     cdef bint evaluate(self) noexcept nogil:

@@ -95,7 +95,8 @@ cdef class Glm(Likelihood):
         cdef Py_ssize_t i
         cdef double mu, last_mu = NAN, start = NAN
         cdef Mean mean = Mean(NAN, NAN, NAN)
-        self.pearson = self.magnitude = self.nuisance_change = 0
+        cdef Sums sums = Sums(0, 0)
+        self.nuisance_change = 0
         for i in range(self.n_rows):
             mu = self.start_mean(i)
             if mu != last_mu:
@@ -104,8 +105,8 @@ cdef class Glm(Likelihood):
                 if not isfinite(start):  # A gaussian y outside its link's range.
                     start, last_mu = eta[i], NAN
                 mean = inverse_link(self.link, start)
-            linearize(self, self.family, i, mean, start - eta[i])
-        return isfinite(self.pearson)
+            linearize(self, self.family, i, mean, start - eta[i], &sums)
+        return record(self, sums)
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:
         if self.search is not None:
@@ -129,10 +130,10 @@ cdef class Glm(Likelihood):
             self.residual[i], self.weight[i] = mean.mu, mean.slope  # Until they are replaced below.
         self.theta = self.search.maximize(&self.residual[0], previous)
         self.nuisance_change = fabs(log(self.theta / previous))
-        self.pearson = self.magnitude = 0
+        cdef Sums sums = Sums(0, 0)
         for i in range(self.n_rows):
-            linearize(self, fam.NEGBIN, i, Mean(self.residual[i], NAN, self.weight[i]), 0)
-        return isfinite(self.pearson)
+            linearize(self, fam.NEGBIN, i, Mean(self.residual[i], NAN, self.weight[i]), 0, &sums)
+        return record(self, sums)
 
     cdef double deviance(self, const double* eta) noexcept nogil:
         cdef Py_ssize_t i
@@ -168,27 +169,39 @@ cdef class Glm(Likelihood):
         )
 
 
-cdef inline void linearize(Glm glm, Family family, Py_ssize_t i, Mean mean, double gap) noexcept nogil:
+cdef struct Sums:
+    double pearson
+    double magnitude
+
+
+cdef inline void linearize(
+    Glm glm, Family family, Py_ssize_t i, Mean mean, double gap, Sums* sums
+) noexcept nogil:
     """Set row i's weight, and its gradient at a point `gap` below the one that gave `mean`."""
-    cdef double gain = glm.prior_weight[i] * mean.slope / variance(family, glm.theta, mean)
-    cdef double working = excess(family, glm.y[i], mean) / mean.slope + gap
-    glm.weight[i] = gain * mean.slope
-    glm.residual[i] = glm.weight[i] * working
-    glm.pearson += glm.residual[i] * working
+    cdef double precision = glm.prior_weight[i] / variance(family, glm.theta, mean)
+    cdef double error = excess(family, glm.y[i], mean) + gap * mean.slope
+    glm.weight[i] = precision * mean.slope * mean.slope
+    glm.residual[i] = precision * mean.slope * error
+    sums.pearson += precision * error * error
     if family != fam.BINOMIAL:
-        glm.magnitude += gain * mean.mu * (mean.mu / mean.slope)
+        sums.magnitude += precision * mean.mu * mean.mu
+
+
+cdef inline bint record(Glm glm, Sums sums) noexcept nogil:
+    glm.pearson, glm.magnitude = sums.pearson, sums.magnitude
+    return isfinite(sums.pearson)
 
 
 cdef inline bint evaluate_rows(Glm glm, Family family, Link link, const double* eta) noexcept nogil:
     cdef Py_ssize_t i
     cdef Mean mean
-    glm.pearson = glm.magnitude = 0
+    cdef Sums sums = Sums(0, 0)
     for i in range(glm.n_rows):
         mean = inverse_link(link, eta[i])
         if not is_valid(family, link, eta[i], mean):
             return False
-        linearize(glm, family, i, mean, 0)
-    return isfinite(glm.pearson)
+        linearize(glm, family, i, mean, 0, &sums)
+    return record(glm, sums)
 
 
 cdef inline double apply_link(Link link, double mu) noexcept nogil:

@@ -8,7 +8,7 @@ cdef class Mixture:
     cdef const double[::1] unit
     cdef double spike, slab
     cdef Pooling pooling
-    cdef readonly double[::1] pip, theta
+    cdef double[::1] pip, theta
     cdef double[::1] previous
 
     cdef void reset(self) noexcept nogil

@@ -9,10 +9,11 @@ cdef class Posterior:
     cdef Py_ssize_t n_subtracted, n_added
     cdef Buffer panel_memory
     cdef double[::1] precision
-    cdef readonly double[::1] variance, df
+    cdef double[::1] variance, df
 
     cdef bint compute(self) except -1 nogil
     cdef double residual_df(self) except? -1 nogil
     cdef double prior_part(self, Py_ssize_t m) noexcept nogil
     cdef double signed_square(self, const double* x, Py_ssize_t count) noexcept nogil
     cdef double low_rank_norm(self) except? -1 nogil
+    cdef double sign(self, Py_ssize_t row) noexcept nogil

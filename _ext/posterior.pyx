@@ -25,29 +25,19 @@ cdef class Posterior:
         self.precision = np.empty(em.prior.size)
         self.variance, self.df = np.empty(em.prior.size), np.empty(em.prior.size)
 
-    def run(self):
-        """Compute without the GIL. Returns the residual degrees of freedom, or None if it fails."""
-        cdef double residual_df = 0
-        cdef bint factored
-        with nogil:
-            factored = self.compute()
-            if factored:
-                residual_df = self.residual_df()
-        return residual_df if factored else None
-
     def factors(self):
         """Return the free columns, d, U and the signs."""
         cdef RidgeSystem system = self.em.ridge.system
-        cdef Py_ssize_t count = system.n_kept
-        cdef bint wide = system.n_direct < count
-        cdef Buffer memory = system.root_memory if wide else system.curvature.gram_memory
-        U = np.asarray(memory.memory)[: self.U.stride * count].reshape(count, self.U.stride)
-        diagonal, signs = np.zeros(count), np.empty(self.U.rows)
-        if wide:
-            diagonal[system.n_direct :] = np.square(system.sd[system.n_direct : count])
-        signs[:] = -1
-        signs[self.n_subtracted : self.n_subtracted + self.n_added] = 1
-        return np.asarray(system.order)[:count], diagonal, U[:, : self.U.rows].T, signs
+        cdef Py_ssize_t m, count = system.n_kept
+        cdef Buffer memory = system.root_memory if self.n_subtracted else system.curvature.gram_memory
+        strides = sizeof(double), sizeof(double) * self.U.stride
+        U = np.ndarray((self.U.rows, count), float, memory.memory.base, 0, strides)
+        cdef double[::1] diagonal = np.empty(count), signs = np.empty(self.U.rows)
+        for m in range(count):
+            diagonal[m] = self.prior_part(m)
+        for m in range(self.U.rows):
+            signs[m] = self.sign(m)
+        return system.order.base[:count], diagonal.base, U, signs.base
 
     cdef bint compute(self) except -1 nogil:
         cdef Py_ssize_t j, m, r, size = self.em.prior.size, rank = 0
@@ -79,6 +69,9 @@ cdef class Posterior:
             self.variance[j] = max(self.prior_part(m) + self.signed_square(column(self.U, m), self.U.rows), 0)
             self.df[j] -= self.variance[j] * self.precision[j]
         return True
+
+    cdef double sign(self, Py_ssize_t row) noexcept nogil:
+        return 1 if 0 <= row - self.n_subtracted < self.n_added else -1
 
     cdef double prior_part(self, Py_ssize_t m) noexcept nogil:
         """Entry m of d."""
@@ -124,8 +117,7 @@ cdef class Posterior:
             gemm(b"N", b"T", 1, part(self.U, 0, 0, first + count, columns), scaled, 0, W)
             for a in range(count):
                 above, own = self.signed_square(column(W, a), first + a), column(W, a)[first + a]
-                weight = 1 if 0 <= first + a - self.n_subtracted < self.n_added else -1
-                total += 2 * weight * above + own * own
+                total += 2 * self.sign(first + a) * above + own * own
             first += count
             self.em.curvature.interrupt.poll()
         return total

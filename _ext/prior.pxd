@@ -3,10 +3,10 @@ from rstyle._ext.mixture cimport Mixture
 
 cdef class Prior:
     cdef Py_ssize_t size, n_flat
-    cdef const double[::1] mean, given_scale, start_sd, df
+    cdef double[::1] mean, given_scale, start_sd, df
     cdef bint is_laplace
-    cdef readonly Mixture mixture
-    cdef readonly double[::1] scale, precision
+    cdef Mixture mixture
+    cdef double[::1] scale, precision
     cdef double[::1] slope, standardized
 
     cdef void reset(self, double dispersion) noexcept nogil

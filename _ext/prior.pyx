@@ -6,6 +6,7 @@ import numpy as np
 
 # Stands for the infinite precision of a coefficient that has reached its prior mean.
 cdef double HELD = 1e200
+NO_MEMBERS = np.empty(0)
 
 
 cdef class Prior:
@@ -16,14 +17,33 @@ cdef class Prior:
     """
 
     def __init__(
-        self, Py_ssize_t n_flat, const double[::1] mean, const double[::1] scale,
-        const double[::1] start_sd, const double[::1] df, Mixture mixture,
+        self, const Py_ssize_t[::1] source, Py_ssize_t n_flat,
+        const double[::1] spread, const double[::1] unit,
+        const double[::1] mean, const double[::1] scale, const double[::1] df,
+        double start_sd, Mixture mixture,
     ):
-        self.size, self.n_flat = mean.shape[0], n_flat
-        self.mean, self.given_scale, self.start_sd, self.df = mean, scale, start_sd, df
-        self.is_laplace, self.mixture = df is None, mixture
-        self.scale, self.standardized = np.full(self.size, INFINITY), np.empty(self.size)
-        self.precision, self.slope = np.zeros(self.size), np.zeros(self.size)
+        """Take arrays by column. `spread` turns a mean into working units, and `unit` a scale."""
+        cdef Py_ssize_t j, s, size = source.shape[0]
+        cdef double[::1] copies = np.zeros(mean.shape[0])
+        cdef double[:, ::1] rows = np.zeros((8, size))
+        self.size, self.n_flat, self.is_laplace, self.mixture = size, n_flat, df is None, mixture
+        self.mean, self.given_scale, self.start_sd, self.df = rows[0], rows[1], rows[2], rows[3]
+        self.scale, self.precision, self.slope, self.standardized = rows[4], rows[5], rows[6], rows[7]
+        for j in range(size):
+            copies[source[j]] += 1
+        for j in range(n_flat, size):
+            s = source[j]
+            self.mean[j] = mean[s] * spread[s] / copies[s]
+            self.given_scale[j], self.start_sd[j] = scale[s] * unit[s], start_sd * unit[s]
+            if df is not None:
+                self.df[j] = df[s]
+
+    def state(self):
+        """Return scale and precision, and a mixture's pip and theta, which are otherwise empty."""
+        rows = self.scale.base
+        if self.mixture is None:
+            return rows[4], rows[5], NO_MEMBERS, NO_MEMBERS
+        return rows[4], rows[5], self.mixture.pip.base, self.mixture.theta.base
 
     cdef void reset(self, double dispersion) noexcept nogil:
         cdef Py_ssize_t j

@@ -17,11 +17,13 @@ cdef extern from *:
     #ifdef __GNUC__
     typedef double rs_lanes __attribute__((vector_size(32), aligned(8), may_alias));
     #define RS_LANES 4
+    #define rs_prefetch(p) __builtin_prefetch(p, 0, 1)
     #define rs_spread(x) ((rs_lanes){x, x, x, x})
     #define rs_total(v) (((v)[0] + (v)[2]) + ((v)[1] + (v)[3]))
     #else
     typedef double rs_lanes;
     #define RS_LANES 1
+    #define rs_prefetch(p)
     #define rs_spread(x) (x)
     #define rs_total(v) (v)
     #endif
@@ -34,3 +36,4 @@ cdef extern from *:
     lanes spread "rs_spread"(double value) noexcept nogil
     lanes load "rs_load"(const double* values) noexcept nogil
     double total "rs_total"(lanes values) noexcept nogil
+    void prefetch "rs_prefetch"(const double* address) noexcept nogil

@@ -31,4 +31,6 @@ class Sample:
 
     def with_positive_weight(self) -> "Sample":
         """Return the rows that take part in fitting."""
-        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+        if np.count_nonzero(self.weights) == len(self.weights):
+            return self
+        return self.take(np.flatnonzero(self.weights))

@@ -9,6 +9,7 @@ from numbers import Real
 from rstyle.errors import ArgumentError, LimitError, listed
 
 _ALWAYS_FITS = 2**27
+_NUMBER = (float, int, Real)  # The abstract class is slow to test, so it comes last.
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
@@ -20,14 +21,14 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 def whole_number(name: str, value: object, least: int) -> int:
     """Return `value` as an int if it is a whole number of at least `least`."""
-    if isinstance(value, Real) and float(value).is_integer() and float(value) >= least:
+    if isinstance(value, _NUMBER) and float(value).is_integer() and float(value) >= least:
         return int(float(value))
     raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def number_between(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
     """Return `value` as a float if it lies strictly between the bounds."""
-    if isinstance(value, Real) and low < float(value) < high:
+    if isinstance(value, _NUMBER) and low < float(value) < high:
         return float(value)
     bounds = f"finite number above {low}" if high == math.inf else f"number in ({low}, {high})"
     raise ArgumentError(f"{name} must be a {bounds}, not {value!r}.")

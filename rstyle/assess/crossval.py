@@ -34,10 +34,10 @@ class Solution(Protocol):
         """Word whatever the user should be warned of."""
 
 
-class Estimator(Protocol):
-    """A picklable recipe for fitting rows."""
+class FoldSolver(Protocol):
+    """Fits the training rows of any fold. It can be pickled."""
 
-    def solve_fold(self, sample: Sample, training: Positions) -> Solution:
+    def solve(self, sample: Sample, training: Positions, held_out: Positions) -> Solution:
         """Fit the training rows alone, from the standard start."""
 
 
@@ -61,7 +61,7 @@ class Outcome(Protocol):
 class Experiment:
     """What every fold shares."""
 
-    estimator: Estimator
+    solver: FoldSolver
     design: Design
     sample: Sample
     outcome: Outcome
@@ -103,7 +103,7 @@ def _run_fold(experiment: Experiment, held_out: Positions) -> _FoldResult:
     training = is_training.nonzero()[0]
     sample = replace(experiment.sample, X=experiment.design.fold_matrix(training))
     try:
-        solution = experiment.estimator.solve_fold(sample, training)
+        solution = experiment.solver.solve(sample, training, held_out)
     except DataError as error:
         raise DataError(f"A training fold cannot be fitted. {error}") from error
     eta = linear_predictor(sample.X, solution.coef, sample.offset)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from rstyle._ext.wald import wald_table
 from rstyle.arrays import Floats
 from rstyle.checks import number_between
 from rstyle.errors import ArgumentError
@@ -12,23 +13,11 @@ from rstyle.errors import ArgumentError
 WALD_COLUMNS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
 
 
-def wald_columns(
-    estimate: Floats, std_error: Floats, df: Floats | float | None, level: float
-) -> list[Floats]:
-    """Return the `WALD_COLUMNS`: by Student's t on `df`, or by the normal if that is None.
-
-    An estimate that the prior holds at 0 has no error, and gets the statistic 0.
-    """
-    tail = (1 + number_between("level", level, 0, 1)) / 2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        statistic = np.where(estimate == 0, 0.0, estimate / std_error)
-    if df is None:
-        p_value, quantile = special.ndtr(-abs(statistic)), special.ndtri(tail)
-    else:
-        p_value, quantile = special.stdtr(df, -abs(statistic)), special.stdtrit(df, tail)
-        p_value[statistic == 0] = 0.5
-    margin = quantile * std_error
-    return [estimate, std_error, statistic, 2 * p_value, estimate - margin, estimate + margin]
+def wald_columns(estimate: Floats, std_error: Floats, df: Any, level: float) -> Floats:
+    """Return a row for each of the `WALD_COLUMNS`. An infinite `df` gives normal tests."""
+    return wald_table(
+        estimate, std_error, np.array(df, ndmin=1), number_between("level", level, 0, 1)
+    )
 
 
 def joint_test(estimate: Floats, covariance: Floats, weights: Any) -> dict[str, float]:

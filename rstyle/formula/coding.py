@@ -1,23 +1,20 @@
-"""Turns factors, matrices and their interactions into columns, as R does, through formulaic."""
+"""R's rules for coding variables: their levels, their contrasts and their columns' names."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
-import pandas as pd
 
 from rstyle.arrays import Floats
 from rstyle.errors import DataError, listed
+from rstyle.formula.products import base_level, fill_product
 from rstyle.formula.terms import Term, Terms
 from rstyle.formula.values import LOGICAL_LEVELS, Contrast, Factor, Numbers, Value, kind_of
 
 _MAX_ORDERED_LEVELS = 95  # R's limit: higher polynomials are lost to rounding.
-_CACHED_LEVELS = 100
-_MIN_PRODUCT_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +84,7 @@ class Coding:
             return [".L", ".Q", ".C", *(f"^{j}" for j in numbers[3:])][: len(levels) - 1]
         if contrast.kind in ("sum", "helmert"):
             return numbers[:-1]
-        names, base = numbers if contrast.numbered else list(levels), _base(self.factor, contrast)
+        names, base = numbers if contrast.numbered else list(levels), base_level(self.factor)
         return names[:base] + names[base + 1 :]
 
 
@@ -96,41 +93,6 @@ def changed_kind_error(name: str, kind: str, value: Value) -> DataError:
     return DataError(
         f"{name} was {kind} in the fit, but is {kind_of(value)} in newdata. Convert it to match."
     )
-
-
-def _base(factor: Factor, contrast: Contrast) -> int:
-    if contrast.base is not None:
-        return factor.levels.index(contrast.base)
-    return len(factor.levels) - 1 if contrast.kind == "SAS" else 0
-
-
-def _coding_rows(kind: str | None, n_levels: int, base: int) -> Floats:
-    """Return the transposed coding matrix, with a last column of NaN for the code -1."""
-    from formulaic.transforms.contrasts import ContrastsRegistry
-
-    if kind in (None, "treatment", "SAS"):
-        contrast = ContrastsRegistry.treatment(base=base)
-    else:
-        contrast = getattr(ContrastsRegistry, str(kind))()
-    matrix = contrast.get_coding_matrix(range(n_levels), reduced_rank=kind is not None)
-    rows = np.full((matrix.shape[1], n_levels + 1), np.nan)
-    rows[:, :-1] = np.asarray(matrix).T
-    return rows
-
-
-_cached_coding_rows = lru_cache(maxsize=128)(_coding_rows)
-
-
-def _columns(value: Value, contrasts: bool, out: Floats | None = None) -> Floats:
-    """Return the columns of one variable. A factor's are written to `out`, if it is given."""
-    if isinstance(value, Numbers):
-        return value.values if len(value.shape) == 2 else value.values[:, None]
-    assert value.contrast is not None
-    n_levels = len(value.levels)
-    coding_rows = _cached_coding_rows if n_levels <= _CACHED_LEVELS else _coding_rows
-    kind = value.contrast.kind if contrasts else None
-    rows = coding_rows(kind, n_levels, _base(value, value.contrast))
-    return rows.take(value.codes, axis=1, mode="wrap", out=None if out is None else out.T).T
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,19 +112,7 @@ class CodedTerm:
 
     def fill(self, out: Floats, values: Mapping[int, Value]) -> None:
         """Write the term's columns, from values that conform to their codings."""
-        alone = out if len(self.variables) == 1 else None
-        blocks = [
-            _columns(values[variable], contrasts, alone)
-            for variable, contrasts in zip(self.variables, self.contrasts, strict=True)
-        ]
-        wide = [block for block in blocks if block.shape[1] != 1]
-        single = [block for block in blocks if block.shape[1] == 1]
-        if len(wide) > 1:
-            _interact(out, wide)
-        else:
-            out[:] = wide[0] if wide else single.pop()
-        for column in single:
-            out *= column
+        fill_product(out, [values[variable] for variable in self.variables], self.contrasts)
 
 
 def crossed(parts: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]:
@@ -173,28 +123,6 @@ def crossed(parts: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]:
 def width(parts: Sequence[Sequence[str]]) -> int:
     """Count the columns of a product."""
     return math.prod(map(len, parts))
-
-
-def _interact(out: Floats, blocks: list[Floats]) -> None:
-    """Have formulaic cross the blocks, under placeholder names, so that it sees no user text."""
-    from formulaic import Formula, ModelSpec
-    from formulaic.parser import types
-
-    names = [f"v{i}" for i in range(len(blocks))]
-    term = types.Term([types.Factor(name, eval_method="lookup") for name in names])
-    spec = ModelSpec(
-        formula=Formula([term], _ordering="none"),  # type: ignore[abstract]
-        ensure_full_rank=False,
-        na_action="ignore",  # type: ignore[arg-type]
-        output="numpy",
-    )
-    # formulaic holds two copies of what it makes, so a large product goes in parts.
-    size = max(len(out) // 8, _MIN_PRODUCT_CELLS // max(out.shape[1], 1), 1)
-    for start in range(0, len(out), size):
-        rows = slice(start, start + size)
-        context = {name: block[rows] for name, block in zip(names, blocks, strict=True)}
-        frame = pd.DataFrame(index=pd.RangeIndex(len(out[rows])))
-        out[rows] = spec.get_model_matrix(frame, context=context).__wrapped__
 
 
 def choose_contrasts(

@@ -26,7 +26,7 @@ def read_value(column: Any, name: str) -> Value:
     """Read a scalar, list, array, Series or frame. The result may share the input's memory."""
     if isinstance(column, pd.DataFrame):
         return _read_matrix(column, name, tuple(map(str, column.columns)))
-    if not isinstance(column, pd.Series):
+    if type(column) is not np.ndarray:
         column = _as_array(column)
     if isinstance(column, np.ndarray):
         if column.dtype.kind in _KIND_OF_DTYPE and column.ndim < 2:
@@ -37,13 +37,13 @@ def read_value(column: Any, name: str) -> Value:
             return _read_matrix(pd.DataFrame(column), name, None)
         if column.ndim > 2:
             raise DataError(f"{name} has {column.ndim} dimensions; at most 2 can be used.")
-    return _read_series(pd.Series(column, copy=False), name)
+    return _read_vector(column.array if isinstance(column, pd.Series | pd.Index) else column, name)
 
 
 def _as_array(column: Any) -> Any:
     if isinstance(column, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(column), None, column.data)  # type: ignore[call-overload]
-    if isinstance(column, np.ndarray | pd.Index | pd.api.extensions.ExtensionArray):
+    if isinstance(column, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return column
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
@@ -76,14 +76,18 @@ def _read_matrix(frame: pd.DataFrame, name: str, suffixes: tuple[str, ...] | Non
     return Numbers(frame.to_numpy(dtype=float, na_value=np.nan), suffixes=suffixes)
 
 
-def _read_series(series: "pd.Series[Any]", name: str) -> Value:
-    dtype = series.dtype
+def _read_vector(column: Any, name: str) -> Value:
+    dtype = column.dtype
+    if dtype.kind in "mM":
+        raise _date_error(name)
     if dtype.kind in _KIND_OF_DTYPE:
-        return Numbers(series.to_numpy(dtype=float, na_value=np.nan), _KIND_OF_DTYPE[dtype.kind])
+        return Numbers(
+            pd.Series(column).to_numpy(dtype=float, na_value=np.nan), _KIND_OF_DTYPE[dtype.kind]
+        )
     if isinstance(dtype, pd.CategoricalDtype):
-        return _read_categorical(series.array)
+        return _read_categorical(column)
     try:
-        codes, distinct = pd.factorize(series.array)
+        codes, distinct = pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
         raise DataError(f"{name} holds lists or other objects; use numbers or text.") from error
     cells = np.asarray(distinct, dtype=object)
@@ -93,13 +97,17 @@ def _read_series(series: "pd.Series[Any]", name: str) -> Value:
     if inferred in _KIND_OF_OBJECTS:
         return Numbers(np.append(cells.astype(float), np.nan)[codes], _KIND_OF_OBJECTS[inferred])
     if inferred in _DATES:
-        raise DataError(f"{name} holds dates or times. Convert it to a number, such as days.")
+        raise _date_error(name)
     examples = list({type(cell): cell for cell in cells}.values())
     raise DataError(
         f"{name} must be all numbers or all text, but it holds {listed(examples)}, of types "
         f"{listed([type(cell).__name__ for cell in examples])}. "
         "Convert it with pd.to_numeric() or astype(str)."
     )
+
+
+def _date_error(name: str) -> DataError:
+    return DataError(f"{name} holds dates or times. Convert it to a number, such as days.")
 
 
 def _read_categorical(column: Any) -> Factor:

@@ -11,7 +11,7 @@ from rstyle.errors import DataError
 from rstyle.formula.design import Design
 from rstyle.formula.rows import in_row_order
 from rstyle.formula.scope import BoundFormula
-from rstyle.formula.table import as_table, duplicate_error, repeated
+from rstyle.formula.table import Table, as_table, duplicate_error, repeated
 from rstyle.formula.tree import quoted
 from rstyle.formula.update import updated_formula
 from rstyle.formula.values import Numbers
@@ -29,12 +29,11 @@ class ResponseTable:
         """Return the responses in a design's model rows."""
         return self.values if design.positions is None else take_rows(self.values, design.positions)
 
-    def formula_for(self, name: str, formula: str, data: Any, design: Design) -> BoundFormula:
+    def formula_for(self, name: str, formula: str, table: Table, design: Design) -> BoundFormula:
         """Put one response on the left of a one-sided formula."""
         values = np.full(len(self.values), np.nan)  # Keeps the fit to the design's rows.
         rows = slice(None) if design.positions is None else design.positions
         values[rows] = self.values[rows, self.names.index(name)]
-        table = as_table(data)
         while name in table or name in design.bindings:
             column = table[name] if name in table else None
             if isinstance(column, Numbers) and np.array_equal(
@@ -46,9 +45,8 @@ class ResponseTable:
         return BoundFormula.of(text, design.bindings | {name: values})
 
 
-def read_responses(y: Any, data: Any) -> ResponseTable:
+def read_responses(y: Any, rows: Table) -> ResponseTable:
     """Copy a frame or matrix of responses, in the order of the data's rows."""
-    rows = as_table(data)
     y = in_row_order(y, rows.index)
     table = as_table(pd.DataFrame(y) if isinstance(y, np.ndarray | pd.Series) else y, "y")
     if table.n_rows != rows.n_rows:

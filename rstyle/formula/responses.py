@@ -27,8 +27,8 @@ def glm_sample(rows: Rows, coding: Coding, family: Family) -> tuple[Sample, Floa
         y, weights = response.values[:, 0] / np.where(trials == 0, 1, trials), weights * trials
     else:
         y = _one_column(response, coding, family)
-        if problems := range_problems(y[:, None], [coding.name], family):
-            raise DataError(problems[coding.name])
+        if np.count_nonzero(family.outside_range(y)[0]):
+            raise DataError(range_problems(y[:, None], [coding.name], family)[coding.name])
     return Sample(rows.X, y, weights, rows.offset), trials
 
 

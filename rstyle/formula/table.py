@@ -15,11 +15,10 @@ from rstyle.arrays import Mask, Positions
 from rstyle.errors import DataError, listed
 from rstyle.formula.columns import from_narwhals, read_value
 from rstyle.formula.tree import label
-from rstyle.formula.values import Numbers, Value
+from rstyle.formula.values import Value
 
 NUMERIC_KINDS = "fiu"
-# Below this, converting a whole frame is quicker than asking pandas for a part of it.
-_SMALL_FRAME_CELLS = 100_000
+_SMALL_FRAME_CELLS = 20_000
 
 
 class Table(ABC):
@@ -28,19 +27,20 @@ class Table(ABC):
     labels: tuple[str, ...]
     kinds: str
     n_rows: int
+    index: "pd.Index[Any]"
 
     @abstractmethod
     def raw(self, position: int) -> Any:
         """Return a column as something that `read_value` takes."""
 
-    @abstractmethod
     def numbers(self, positions: Positions) -> NDArray[Any]:
         """Return numeric columns as one matrix, which may be a view and of any numeric dtype."""
-
-    @property
-    def index(self) -> "pd.Index[Any]":
-        """The rows' labels."""
-        return pd.RangeIndex(self.n_rows)
+        matrix = np.empty((len(positions), self.n_rows))
+        for j, position in enumerate(positions.tolist()):
+            column = self.raw(position)
+            is_plain = isinstance(column, np.ndarray)
+            matrix[j] = column if is_plain else column.to_numpy(dtype=float, na_value=np.nan)
+        return matrix.T
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -75,38 +75,36 @@ class Table(ABC):
 
 
 class _PandasTable(Table):
+    """Reads the frame's blocks, which pandas keeps private and this class alone touches.
+
+    The public way, `dtypes` and `iloc`, takes longer than a whole small fit, and copies wide frames.
+    """
+
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
+        # Later changes to the frame must not reach a fit's `update`. A small one is copied, and a
+        # large one held as a shallow copy, which pandas 3 shields by copying on write.
+        is_small = len(frame.index) * len(frame.columns) <= _SMALL_FRAME_CELLS
+        self.shield = None if is_small else (frame := frame.copy(deep=False))
+        manager = frame._mgr  # type: ignore[attr-defined]
+        self.blocks = [
+            block.values.copy() if is_small else block.values for block in manager.blocks
+        ]
+        self.block_of, self.place = manager.blknos.copy(), manager.blklocs.copy()
         self.labels = tuple(map(str, frame.columns.tolist()))
-        dtypes = frame.dtypes.tolist()
-        self.kinds = "".join([dtype.kind for dtype in dtypes])
-        self.n_rows = len(frame)
-        self.all_numpy = all(isinstance(dtype, np.dtype) for dtype in set(dtypes))
-        small = self.n_rows * len(dtypes) <= _SMALL_FRAME_CELLS
-        whole = small and self.all_numpy and not self.kinds.strip(NUMERIC_KINDS)
-        self.matrix = frame.to_numpy(dtype=float) if whole else None
-
-    @property
-    def index(self) -> "pd.Index[Any]":
-        return self.frame.index
-
-    def __getitem__(self, name: str) -> Value:
-        if self.matrix is None:
-            return super().__getitem__(name)
-        position = self.position(name)
-        kind: Any = "double" if self.kinds[position] == "f" else "integer"
-        return Numbers(self.matrix[:, position], kind)
+        self.index, self.n_rows = frame.index, len(frame.index)
+        kinds = [values.dtype.kind for values in self.blocks]
+        self.kinds = "".join([kinds[block] for block in self.block_of.tolist()])
 
     def raw(self, position: int) -> Any:
-        return self.frame.iloc[:, position]
+        values = self.blocks[self.block_of[position]]
+        return values[self.place[position]] if values.ndim == 2 else values
 
     def numbers(self, positions: Positions) -> NDArray[Any]:
-        if self.matrix is not None:
-            return self.matrix.T[positions].T
-        part = self.frame.iloc[:, as_slice(positions)]
-        if self.all_numpy or all(isinstance(dtype, np.dtype) for dtype in set(part.dtypes)):
-            return part.to_numpy()
-        return part.to_numpy(dtype=float, na_value=np.nan)
+        blocks = self.block_of[positions]
+        values = self.blocks[blocks[0]]
+        if isinstance(values, np.ndarray) and not np.count_nonzero(blocks != blocks[0]):
+            return values[_as_slice(self.place[positions])].T
+        return super().numbers(positions)
 
 
 class _NarwhalsTable(Table):
@@ -119,7 +117,7 @@ class _NarwhalsTable(Table):
             for name, dtype in schema.items()
         }
         self.kinds = "".join([kinds[name] for name in frame.columns])
-        self.n_rows = len(frame)
+        self.n_rows, self.index = len(frame), pd.RangeIndex(len(frame))
 
     def raw(self, position: int) -> Any:
         return from_narwhals(self.frame.get_column(self.labels[position]))
@@ -139,7 +137,8 @@ class _DictTable(Table):
             for column in self.columns
         )
         self.n_rows = len(self.columns[0]) if self.columns else 0
-        self.series = [column for column in self.columns if isinstance(column, pd.Series)]
+        indexes = (column.index for column in self.columns if isinstance(column, pd.Series))
+        self.index = next(indexes, pd.RangeIndex(self.n_rows))
         for name, column in zip(self.labels, self.columns, strict=True):
             if len(column) != self.n_rows:
                 raise DataError(
@@ -152,19 +151,14 @@ class _DictTable(Table):
                     "Align them with pd.DataFrame(data)."
                 )
 
-    @property
-    def index(self) -> "pd.Index[Any]":
-        return self.series[0].index if self.series else super().index
-
     def raw(self, position: int) -> Any:
         return self.columns[position]
 
-    def numbers(self, positions: Positions) -> NDArray[Any]:
-        return np.array([self.columns[position] for position in positions], dtype=float).T
-
 
 def as_table(data: Any, argument: str = "data") -> Table:
-    """Wrap the user's data without copying it."""
+    """Wrap the user's data."""
+    if isinstance(data, Table):
+        return data
     if isinstance(data, pd.DataFrame):
         return _PandasTable(data)
     if isinstance(data, Mapping):
@@ -180,10 +174,10 @@ def as_table(data: Any, argument: str = "data") -> Table:
     )
 
 
-def as_slice(positions: Positions) -> slice | Positions:
+def _as_slice(positions: Positions) -> slice | Positions:
     """Return consecutive positions as a slice, which selects without copying."""
     first, last = int(positions[0]), int(positions[-1])
-    if last - first == len(positions) - 1 and (positions[1:] > positions[:-1]).all():
+    if last - first == len(positions) - 1 and not np.count_nonzero(positions[1:] <= positions[:-1]):
         return slice(first, last + 1)
     return positions
 

@@ -111,7 +111,11 @@ def label(node: Node) -> str:
     """Print a node as R does in a coefficient's name."""
     if not isinstance(node, str):
         return node.label
-    return node if _VALID_NAME.fullmatch(node) and node not in _RESERVED else quoted(node, "`")
+    # The first test is the common case, and takes a third of the time.
+    is_valid = (node.isascii() and node.isidentifier() and node[0] != "_") or _VALID_NAME.fullmatch(
+        node
+    )
+    return node if is_valid and node not in _RESERVED else quoted(node, "`")
 
 
 def quoted(text: str, quote: str) -> str:

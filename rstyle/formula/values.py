@@ -104,8 +104,11 @@ class Factor:
 
     def drop_unused(self) -> "Factor":
         """Keep the levels that occur."""
-        used = np.bincount(self.codes.ravel() + 1, minlength=len(self.levels) + 1)[1:]
-        return self if used.all() else self.select_levels(np.flatnonzero(used))
+        used = np.zeros(len(self.levels) + 1, dtype=bool)
+        used[self.codes.ravel()[:1000]] = True  # The first rows usually settle it.
+        if not used[:-1].all():
+            used[self.codes] = True
+        return self if used[:-1].all() else self.select_levels(np.flatnonzero(used[:-1]))
 
     def positions_in(self, other: "Factor") -> Positions:
         """Find each row's level among another factor's levels, or -1."""

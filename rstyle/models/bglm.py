@@ -83,7 +83,7 @@ def bglm(
     call = Call.record(bglm, locals())
     family = as_family(family)
     design = build_design(
-        formula, data, unpenalized=unpenalized, weights=weights, offset=offset, subset=subset
+        formula, call.table, unpenalized=unpenalized, weights=weights, offset=offset, subset=subset
     )
     assert design.response is not None
     sample, trials = glm_sample(design.rows, design.response, family)
@@ -122,8 +122,8 @@ def mbglm(
     family = as_family(family)
     if not isinstance(min_p, Real) or not 0 <= min_p < 1:
         raise ArgumentError(f"min_p must be a share, at least 0 and under 1, not {min_p!r}.")
-    design = build_design(formula, data, has_response=False)
-    rows, table = design.rows, read_responses(y, data)
+    design = build_design(formula, call.table, has_response=False)
+    rows, table = design.rows, read_responses(y, call.table)
     columns = resolve_prior(prior, Grouping(), design.encoder, len(rows.X))
     estimator = EmEstimator(family, columns)
 
@@ -143,6 +143,5 @@ def mbglm(
 def _fit_one(
     call: Call, design: Design, table: ResponseTable, estimator: EmEstimator, name: str
 ) -> GlmFit:
-    data = call.arguments["data"]
-    formula = table.formula_for(name, call.arguments["formula"], data, design)
-    return bglm(formula, data, family=estimator.family, prior=estimator.prior.given)
+    formula = table.formula_for(name, call.arguments["formula"], call.table, design)
+    return bglm(formula, call.table, family=estimator.family, prior=estimator.prior.given)

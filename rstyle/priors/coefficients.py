@@ -1,6 +1,7 @@
 """Reads arguments that give a value for each coefficient."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +14,9 @@ from rstyle.errors import ArgumentError
 class Coefficients(Protocol):
     """The columns of a design, as priors need to know them. An intercept is column 0."""
 
-    intercept: bool
+    @property
+    def intercept(self) -> bool:
+        """Whether there is an intercept."""
 
     @property
     def size(self) -> int:
@@ -27,6 +30,26 @@ class Coefficients(Protocol):
 
     def parents(self) -> dict[int, list[int]]:
         """Map each interaction's column to its main effects' columns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unnamed:
+    """Columns that are known only by their number."""
+
+    size: int
+    intercept: bool
+
+    def find(self, names: Any, argument: str) -> Positions:
+        """Refuse any name."""
+        raise ArgumentError(f"{argument} cannot be given by name here.")
+
+    def unpenalized(self) -> Positions:
+        """Return no columns."""
+        return np.empty(0, dtype=np.intp)
+
+    def parents(self) -> dict[int, list[int]]:
+        """Return no interactions."""
+        return {}
 
 
 def per_coefficient(name: str, given: Any, default: float, coefficients: Coefficients) -> Floats:

@@ -8,6 +8,7 @@ the key "." covers the rest.
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -53,6 +54,11 @@ class Prior:
     def __post_init__(self) -> None:
         for name in _RULES.keys() & vars(self).keys():
             object.__setattr__(self, name, checked(name, getattr(self, name)))
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        """Whether every parameter is a single number."""
+        return not any(isinstance(getattr(self, field.name), list | dict) for field in fields(self))
 
     def __repr__(self) -> str:
         parts = (f"{field.name}={_brief(getattr(self, field.name))}" for field in fields(self))

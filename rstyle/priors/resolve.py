@@ -1,6 +1,7 @@
 """Joins a prior and its groups to the columns of a design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import pandas as pd
 from rstyle.arrays import Floats, Positions
 from rstyle.checks import check_memory
 from rstyle.errors import ArgumentError
-from rstyle.priors.coefficients import Coefficients, per_coefficient
+from rstyle.priors.coefficients import Coefficients, Unnamed, per_coefficient
 from rstyle.priors.distributions import Mixture, Prior, Student, checked, default_prior
 from rstyle.priors.groups import Groups, Network, read_b, read_groups, read_hierarchy, read_network
 
 _START_SD = 0.5
+_CACHED_COLUMNS = 1000
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
 
 
@@ -40,7 +42,7 @@ class SpikeSlab:
 
 @dataclass(frozen=True, slots=True)
 class ColumnPrior:
-    """A prior as arrays. Each column is flat, fixed at its mean, or penalized.
+    """A prior as arrays, which nothing may change. Each column is flat, fixed or penalized.
 
     `penalized` ascends, and then lists a column again for each further group that it is in.
     `mean`, `scale` and `df` have an entry for every column; `df` is None for double exponentials.
@@ -53,86 +55,103 @@ class ColumnPrior:
     flat: Positions
     fixed: Positions
     penalized: Positions
-    has_copies: bool
     mean: Floats
     scale: Floats
     df: Floats | None
     start_sd: float
     autoscale: bool
-    mixture: SpikeSlab | None
-    sums: Floats | None
-    totals: Floats | None
+    has_copies: bool = False
+    mixture: SpikeSlab | None = None
+    sums: Floats | None = None
+    totals: Floats | None = None
 
 
 def resolve_prior(
     prior: Any, grouping: Grouping, coefficients: Coefficients, n_rows: int
 ) -> ColumnPrior:
     """Check a prior against a design. None is the default for that many rows."""
-    unpenalized = coefficients.unpenalized()
+    size, intercept, free = coefficients.size, coefficients.intercept, coefficients.unpenalized()
     if prior is None:
-        prior = default_prior(n_rows, coefficients.size - coefficients.intercept - len(unpenalized))
+        prior = default_prior(n_rows, size - intercept - len(free))
     elif isinstance(prior, type) and issubclass(prior, Prior):
         prior = prior()
     elif not isinstance(prior, Prior):
         raise ArgumentError(f"prior must be rs.Student(), De(), mde() or mt(), not {prior!r}.")
     _check_combination(prior, grouping)
-
-    mean = per_coefficient("mean", prior.mean, 0, coefficients)
-    scale = per_coefficient(
-        "scale", prior.s1 if prior.is_mixture else prior.scale, 0.5, coefficients
-    )
-    scale[: coefficients.intercept] = scale[unpenalized] = np.inf
-    is_flat, is_fixed = scale == np.inf, scale == 0
-    is_penalized = ~(is_flat | is_fixed)
-    flat, penalized = is_flat.nonzero()[0], is_penalized.nonzero()[0]
-    mixture, sums, totals, n_distinct = None, None, None, len(penalized)
+    if prior.is_uniform and not len(free) and size <= _CACHED_COLUMNS:
+        columns = uniform_prior(prior, size, intercept)
+    else:
+        columns = _by_column(prior, coefficients)
     if isinstance(grouping.group, pd.DataFrame):
-        nodes, network = read_network(grouping.group, coefficients, is_penalized)
-        mixture = SpikeSlab(prior.s0, prior.s1, penalized.searchsorted(nodes), network)
-    elif prior.is_mixture or grouping.sumtozero:
-        groups = {0: (~is_flat).nonzero()[0]}
-        if grouping.group is not None:
-            groups = read_groups(grouping.group, coefficients)
-        runs = [columns[is_penalized[columns]] for columns in groups.values()]
-        penalized, members = _add_copies(penalized, np.concatenate([_NO_COLUMNS, *runs]))
-        bounds = np.cumsum([0, *map(len, runs)], dtype=np.intp)
-        if isinstance(prior, Mixture):
-            pooling = _pool(prior, grouping, coefficients, list(groups), bounds, penalized[members])
-            mixture = SpikeSlab(prior.s0, prior.s1, members, pooling)
-        if grouping.sumtozero:
-            sums = _sums(
-                list(groups.values()), np.split(members, bounds[1:-1]), flat, len(penalized)
-            )
-            totals = np.array([-mean[cols[is_fixed[cols]]].sum() for cols in groups.values()])
-            if not sums.any() or totals[~sums.any(axis=1)].any():
-                raise ArgumentError(
-                    "sumtozero has no free coefficient to constrain. Name the coefficients in group=."
-                )
-            sums, totals = sums[sums.any(axis=1)], totals[sums.any(axis=1)]
+        nodes, network = read_network(grouping.group, coefficients, columns.scale < np.inf)
+        members = columns.penalized.searchsorted(nodes)
+        return replace(columns, mixture=SpikeSlab(prior.s0, prior.s1, members, network))
+    if prior.is_mixture or grouping.sumtozero:
+        return _with_groups(columns, grouping, coefficients)
+    return columns
+
+
+@lru_cache(maxsize=32)
+def uniform_prior(prior: Prior, size: int, intercept: bool) -> ColumnPrior:
+    """Return a prior that treats all slopes alike. The cache saves a tenth of a small fit."""
+    return _by_column(prior, Unnamed(size, intercept))
+
+
+def _by_column(prior: Any, coefficients: Coefficients) -> ColumnPrior:
+    given_scale = prior.s1 if prior.is_mixture else prior.scale
+    scale = per_coefficient("scale", given_scale, Student.scale, coefficients)
+    scale[: coefficients.intercept] = scale[coefficients.unpenalized()] = np.inf
     return ColumnPrior(
         given=prior,
         intercept=coefficients.intercept,
-        flat=flat,
-        fixed=is_fixed.nonzero()[0],
-        penalized=penalized,
-        has_copies=len(penalized) > n_distinct,
-        mean=mean,
+        flat=np.flatnonzero(scale == np.inf),
+        fixed=np.flatnonzero(scale == 0),
+        penalized=np.flatnonzero((scale > 0) & (scale < np.inf)),
+        mean=per_coefficient("mean", prior.mean, 0, coefficients),
         scale=scale,
         df=per_coefficient("df", prior.df, 1, coefficients) if hasattr(prior, "df") else None,
         start_sd=prior.s1 if prior.is_mixture else _START_SD,
-        autoscale=not prior.is_mixture and prior.autoscale,
-        mixture=mixture,
-        sums=sums,
-        totals=totals,
+        autoscale=not prior.is_mixture and bool(prior.autoscale),
     )
 
 
-def intercept_alone() -> ColumnPrior:
-    """Return the prior of a model that has only an intercept."""
-    return ColumnPrior(
-        Student(), True, np.zeros(1, np.intp), _NO_COLUMNS, _NO_COLUMNS, False, np.zeros(1),
-        np.full(1, np.inf), np.ones(1), _START_SD, False, None, None, None,
-    )  # fmt: skip
+def _with_groups(
+    columns: ColumnPrior, grouping: Grouping, coefficients: Coefficients
+) -> ColumnPrior:
+    prior, scale = columns.given, columns.scale
+    groups = {0: np.flatnonzero(scale < np.inf)}
+    if grouping.group is not None:
+        groups = read_groups(grouping.group, coefficients)
+    runs = [group[(scale[group] > 0) & (scale[group] < np.inf)] for group in groups.values()]
+    penalized, members = _add_copies(columns.penalized, np.concatenate([_NO_COLUMNS, *runs]))
+    bounds = np.cumsum([0, *map(len, runs)], dtype=np.intp)
+    mixture = None
+    if isinstance(prior, Mixture):
+        pooling = _pool(prior, grouping, coefficients, list(groups), bounds, penalized[members])
+        mixture = SpikeSlab(prior.s0, prior.s1, members, pooling)
+    has_copies = len(penalized) > len(columns.penalized)
+    columns = replace(columns, penalized=penalized, has_copies=has_copies, mixture=mixture)
+    if grouping.sumtozero:
+        return _with_sums(columns, list(groups.values()), np.split(members, bounds[1:-1]))
+    return columns
+
+
+def _with_sums(
+    columns: ColumnPrior, groups: list[Positions], members: list[Positions]
+) -> ColumnPrior:
+    n_flat, n_penalized = len(columns.flat), len(columns.penalized)
+    check_memory("The constraints", 4 * len(groups), n_penalized, "Use fewer groups.")
+    sums, totals = np.zeros((len(groups), n_flat + n_penalized)), np.zeros(len(groups))
+    for g, (group, places) in enumerate(zip(groups, members, strict=False)):
+        sums[g, :n_flat] = np.isin(columns.flat, group)
+        sums[g, n_flat + places] = 1
+        totals[g] = -columns.mean[group[columns.scale[group] == 0]].sum()
+    binding = sums.any(axis=1)
+    if not binding.any() or totals[~binding].any():
+        raise ArgumentError(
+            "sumtozero has no free coefficient to constrain. Name the coefficients in group=."
+        )
+    return replace(columns, sums=sums[binding], totals=totals[binding])
 
 
 def _check_combination(prior: Prior, grouping: Grouping) -> None:
@@ -174,14 +193,3 @@ def _pool(
     weights = per_coefficient("theta_weights", given, 1, coefficients)[columns]
     hierarchy = read_hierarchy(grouping.eff_hierarchy, grouping.eff_parents, coefficients, columns)
     return Groups(bounds, read_b(prior.b, names), weights, hierarchy)
-
-
-def _sums(
-    groups: list[Positions], members: list[Positions], flat: Positions, n_penalized: int
-) -> Floats:
-    check_memory("The constraints", 4 * len(groups), n_penalized, "Use fewer groups.")
-    sums = np.zeros((len(groups), len(flat) + n_penalized))
-    for row, columns, places in zip(sums, groups, members, strict=False):
-        row[: len(flat)] = np.isin(flat, columns)
-        row[len(flat) + places] = 1
-    return sums

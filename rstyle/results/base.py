@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import pandas as pd
-
 from rstyle.errors import ArgumentError, did_you_mean
 from rstyle.formula.design import Design
 from rstyle.formula.scope import BoundFormula
+from rstyle.formula.table import Table, as_table
 from rstyle.formula.update import updated_formula
 from rstyle.report.summary import shorten
 
@@ -23,14 +22,12 @@ class Call:
     @classmethod
     def record(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Call":
         """Record a call from the function's `locals()`, taken before it assigns anything."""
-        recorded = dict(arguments)
-        data = recorded["data"]
-        # A shallow copy is cheap, and later changes to the caller's columns do not reach it.
-        if isinstance(data, pd.DataFrame):
-            recorded["data"] = data.copy(deep=False)
-        elif isinstance(data, Mapping):
-            recorded["data"] = dict(data)
-        return cls(function, recorded)
+        return cls(function, {**arguments, "data": as_table(arguments["data"])})
+
+    @property
+    def table(self) -> Table:
+        """The data, as they were at the time of the call."""
+        return self.arguments["data"]  # type: ignore[no-any-return]
 
 
 class Fit:

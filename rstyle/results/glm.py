@@ -17,7 +17,8 @@ from rstyle.formula.build import check_weights
 from rstyle.formula.design import Design
 from rstyle.formula.responses import glm_sample
 from rstyle.likelihoods.families import Family
-from rstyle.priors.resolve import intercept_alone
+from rstyle.priors.distributions import Student
+from rstyle.priors.resolve import uniform_prior
 from rstyle.report.summary import Summary, Table, number
 from rstyle.results.base import Call
 from rstyle.results.mode import ModeFit
@@ -49,8 +50,8 @@ class GlmFit(ModeFit):
         self.theta = self._mode.theta if self.family.name == "NegBin" else None
         self.se_theta = self._mode.se_theta
 
-    def _test_df(self) -> float | None:
-        return self.df_residual if self.family.has_dispersion else None
+    def _test_df(self) -> float:
+        return self.df_residual if self.family.has_dispersion else math.inf
 
     def fitted(self) -> "pd.Series[float]":
         """Return the fitted mean of each model row."""
@@ -101,7 +102,9 @@ class GlmFit(ModeFit):
         """The deviance with only the intercept, if there is one, and the offset."""
         sample, eta = self._sample, self._sample.offset
         if self._design.encoder.intercept:
-            null = EmEstimator(replace(self.family, theta=self.theta), intercept_alone())
+            null = EmEstimator(
+                replace(self.family, theta=self.theta), uniform_prior(Student(), 1, True)
+            )
             eta = eta + null.solve(replace(sample, X=sample.X[:, :1]), inference=False).coef[0]
         return self._deviance_at(eta)
 

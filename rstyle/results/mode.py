@@ -1,5 +1,6 @@
 """A fit that is a posterior mode, with Wald inference around it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -50,8 +51,8 @@ class ModeFit(Fit, ABC):
             warn(problem, ConvergenceWarning)
 
     @abstractmethod
-    def _test_df(self) -> float | None:
-        """Return the degrees of freedom of t tests, or None for normal ones."""
+    def _test_df(self) -> float:
+        """Return the degrees of freedom of t tests; infinite for normal ones."""
 
     @property
     def prior(self) -> Prior:
@@ -98,13 +99,14 @@ class ModeFit(Fit, ABC):
 
         A given `dispersion` is taken as known, so that tests are normal.
         """
-        errors = self._mode.standard_errors() * self._dispersion(dispersion) ** 0.5
-        df = self._test_df() if dispersion is None else None
-        columns, names = wald_columns(self._mode.coef, errors, df, level), _TIDY_COLUMNS
-        if (pip := self._mode.prior.pip) is not None:
-            columns, names = [*columns, self._mode.prior.any_copy(pip)], _MIXTURE_COLUMNS
+        errors = self._inference.errors * self._dispersion(dispersion) ** 0.5
+        df = self._test_df() if dispersion is None else math.inf
+        table, names = wald_columns(self._mode.coef, errors, df, level), _TIDY_COLUMNS
+        if self.prior.is_mixture:
+            pip = self._mode.prior.any_copy(self._mode.prior.pip)
+            table, names = np.vstack([table, pip]), _MIXTURE_COLUMNS
         index = self._design.encoder.names.index()
-        return pd.DataFrame(np.array(columns).T, index=index, columns=names.index(), copy=False)
+        return pd.DataFrame(table.T, index=index, columns=names.index(), copy=False)
 
     def df_adj(self, vars: Any = None) -> float:
         """Return the effective number of parameters, in all or in some coefficients or terms."""
@@ -141,7 +143,8 @@ class ModeFit(Fit, ABC):
         """
         index, classes = self._design.rows.index, self._outcome.fold_classes()
         folds = make_folds(index, classes, nfolds, ncv, foldid, seed)
-        experiment = Experiment(self._estimator, self._design, self._sample, self._outcome)
+        solver = self._estimator.for_folds(None if self._design.sources else self._sample)
+        experiment = Experiment(solver, self._design, self._sample, self._outcome)
         return cross_validate(experiment, folds, self._title(), n_jobs, progress)
 
     @cached_property
@@ -173,8 +176,8 @@ class ModeFit(Fit, ABC):
     def _by_coefficient(self, values: Floats) -> "pd.Series[float]":
         return pd.Series(values, index=self._design.encoder.names.index(), copy=False)
 
-    def _by_grouped(self, by_member: Floats | None) -> "pd.Series[float] | None":
-        if by_member is None:
+    def _by_grouped(self, by_member: Floats) -> "pd.Series[float] | None":
+        if not self.prior.is_mixture:
             return None
         prior = self._mode.prior
         return self._by_coefficient(prior.any_copy(by_member)).iloc[prior.grouped()]
@@ -185,7 +188,7 @@ class ModeFit(Fit, ABC):
     def _coefficient_table(self, dispersion: float | None, ratio: str | None) -> Table:
         """Lay the coefficients out as R does. `ratio` names their exponentials, if wanted."""
         frame = self.tidy(dispersion)
-        test = "z" if dispersion is not None or self._test_df() is None else "t"
+        test = "z" if dispersion is not None or self._test_df() == math.inf else "t"
         headers = {"estimate": "Estimate", "std_error": "Std. Error"}
         headers |= {"statistic": f"{test} value", "p_value": f"Pr(>|{test}|)"}
         if ratio is not None:

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from rstyle._ext.posterior import Posterior
 from rstyle.arrays import Floats, Positions
 from rstyle.checks import check_memory
 from rstyle.solvers.coordinates import Coordinates
@@ -18,24 +17,18 @@ class Covariance:
     Other coefficients have no variance. The intercept here is that of the centred columns.
     """
 
-    def __init__(self, posterior: Posterior, coordinates: Coordinates) -> None:
-        free, self.d, self.U, self.signs = posterior.factors()
-        self.columns = coordinates.source[free]
+    def __init__(
+        self, free: Positions, d: Floats, U: Floats, signs: Floats, coordinates: Coordinates
+    ) -> None:
+        """Take the factors over the `free` working coefficients."""
+        self.columns, self.d, self.U, self.signs = coordinates.source[free], d, U, signs
         self.centre, self.spread = coordinates.centre, coordinates.spread
         self.intercept = coordinates.prior.intercept
-        self.variance = coordinates.add_up(np.asarray(posterior.variance))
         if coordinates.prior.has_copies or coordinates.basis is not None:
-            self.U = coordinates.standardized(self.U, self.columns)
-            self.d = coordinates.add_up(self.d, self.columns)
-            self.variance = self.d + np.einsum("i,ij,ij->j", self.signs, self.U, self.U)
+            self.U, self.d = (coordinates.add_up(part, self.columns) for part in (U, d))
             self.columns = np.arange(len(self.d))
-
-    def standard_errors(self) -> Floats:
-        """Return the square roots of the diagonal."""
-        errors = np.sqrt(abs(self.variance)) / self.spread
-        if self.intercept:
-            errors[0] = np.sqrt(self._variances(self._intercept_loading[None])[0])
-        return errors
+        if (basis := coordinates.basis) is not None:
+            self.U[:, basis.columns] = self.U[:, basis.replaced] @ basis.matrix.T
 
     def prediction_variances(self, X: Floats) -> Floats:
         """Return the variance of each row of X times the coefficients."""

@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rstyle._ext import constraints, em, mixture, posterior, prior
+from rstyle._ext import constraints, em, mixture, prior, readout
+from rstyle._ext.curvature import gram_matrix
 from rstyle._ext.em import Status
-from rstyle._ext.glm import Glm
-from rstyle.arrays import Floats, Mask, Positions, Sample
+from rstyle.arrays import Floats, Positions, Sample
 from rstyle.checks import check_memory, number_between, whole_number
 from rstyle.errors import DataError
 from rstyle.likelihoods.families import Family
 from rstyle.priors.resolve import ColumnPrior
 from rstyle.solvers.coordinates import Coordinates
 from rstyle.solvers.covariance import Covariance
-from rstyle.solvers.mode import Inference, Mode, WorkingPrior
+from rstyle.solvers.mode import Inference, Mode, WorkingPrior, estimate_dispersion
+
+# Subtracting a fold's part of a Gram matrix cancels too much if a column's sd shrinks by more.
+_MAX_SHRINKAGE = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,43 +37,59 @@ class EmEstimator:
 
     def solve(self, sample: Sample, *, inference: bool = True) -> Mode:
         """Find the mode, with its covariance unless `inference` is false."""
-        sample = sample.with_positive_weight()
-        problem = Problem(self, sample)
-        status = problem.kernel.run()
-        if status == Status.COLLINEAR:
-            del problem
-            problem = Problem(self, sample, orthogonalize=True)
-            status = problem.kernel.run()
-        if status == Status.INVALID:
-            raise self.invalid_error()
-        return problem.mode(status, inference or self.family.has_dispersion)
+        return Problem(self, sample.with_positive_weight()).solve(inference)
 
-    def solve_fold(self, sample: Sample, training: Positions) -> Mode:
-        """Fit the training rows, ignoring a given start, which may have seen the others."""
-        return replace(self, start=None).solve(sample.take(training), inference=False)
+    def for_folds(self, sample: Sample | None) -> "FoldSolver":
+        """Prepare for cross-validation. `sample` is given if every fold has the same X."""
+        estimator, whole = replace(self, start=None), None  # A start may have seen all rows.
+        if sample is not None and self.family == Family("gaussian", "identity"):
+            sample = sample.with_positive_weight()
+            if 2 * sample.X.shape[1] <= len(sample.X) and self.prior.df is not None:
+                coordinates = Coordinates(sample.X, self.prior)
+                whole = coordinates, _gram(coordinates, self.family, sample)
+        return FoldSolver(estimator, whole)
 
-    def invalid_error(self) -> DataError:
-        """Word the error for a fit that found no valid coefficients."""
-        return DataError(
-            f"No valid coefficients were found for family {self.family}: the means leave their "
-            "range, or overflow. Try another link, rescale the data, or give other start values."
-        )
+
+@dataclass(frozen=True, slots=True)
+class FoldSolver:
+    """Fits training rows. Least squares gets its Gram matrix from that of the `whole` data."""
+
+    estimator: EmEstimator
+    whole: tuple[Coordinates, Floats] | None
+
+    def solve(self, sample: Sample, training: Positions, held_out: Positions) -> Mode:
+        """Fit the training rows alone."""
+        problem = Problem(self.estimator, sample.take(training).with_positive_weight())
+        if self.whole is not None:
+            (old, gram), new = self.whole, problem.coordinates
+            ratio = (old.spread * new.factor)[new.source]
+            if ratio.max() < _MAX_SHRINKAGE:
+                # A column in the new coordinates is ratio times the old one, plus shift.
+                shift = ((old.centre - new.centre) * new.factor)[new.source]
+                cross = np.outer(shift, ratio * gram[0] + gram[0, 0] / 2 * shift)
+                gram = gram * np.outer(ratio, ratio) + cross + cross.T
+                gram -= _gram(new, self.estimator.family, sample.take(held_out))
+                problem.kernel.take_gram(gram)
+        return problem.solve(inference=False)
+
+
+def _gram(coordinates: Coordinates, family: Family, sample: Sample) -> Floats:
+    return gram_matrix(coordinates.columns(sample.X), family.kernel(sample))
 
 
 class Problem:
     """The kernels for one set of rows, all of positive weight."""
 
     def __init__(self, estimator: EmEstimator, sample: Sample, orthogonalize: bool = False) -> None:
-        given, family = estimator.prior, estimator.family
-        _check_size(sample, given, family)
-        self.family = family
+        given = estimator.prior
+        _check_size(sample, given, estimator.family)
+        self.estimator, self.sample = estimator, sample
         self.coordinates = coordinates = Coordinates(sample.X, given, orthogonalize)
         if len(given.fixed):
             shift = sample.X[:, given.fixed] @ given.mean[given.fixed]
             sample = replace(sample, offset=sample.offset + shift)
-        self.likelihood: Glm = family.kernel(sample)
-        self.mean = (given.mean * coordinates.spread)[coordinates.source] / coordinates.copies()
-        self.prior = self._prior_kernel()
+        self.likelihood = estimator.family.kernel(sample)
+        self.prior = _prior_kernel(coordinates)
         restraint = None
         if given.sums is not None:
             rows, totals = coordinates.constraints()
@@ -82,81 +101,74 @@ class Problem:
             restraint,
             None if estimator.start is None else coordinates.working(estimator.start),
             given.intercept,
+            orthogonalize,
             estimator.epsilon,
             int(min(estimator.maxit, 2**31 - 1)),
         )
-        self.kernel.flat_checked = orthogonalize
+        self.readout = readout.Readout(
+            self.kernel, coordinates.readout_centre(), coordinates.spread, given.mean, given.scale
+        )
 
-    def _prior_kernel(self) -> prior.Prior:
-        coordinates = self.coordinates
-        given, source, unit = coordinates.prior, coordinates.source, coordinates.spread
-        if given.autoscale:
-            unit = unit / coordinates.autoscale_divisor
-        unit, spike_slab = unit[source], None
-        if given.mixture is not None and len(given.mixture.members):
-            members = coordinates.n_flat + given.mixture.members
-            scales = given.mixture.s0, given.mixture.s1
-            spike_slab = mixture.Mixture(
-                members, unit[members], *scales, given.mixture.pooling.kernel()
+    def solve(self, inference: bool) -> Mode:
+        """Iterate to the mode. An estimated dispersion always needs the inference."""
+        status, family = self.kernel.run(), self.estimator.family
+        if status == Status.COLLINEAR:
+            del self.kernel, self.readout, self.likelihood  # Frees their memory.
+            return Problem(self.estimator, self.sample, orthogonalize=True).solve(inference)
+        if status == Status.INVALID:
+            raise DataError(
+                f"No valid coefficients were found for family {family}: the means leave their "
+                "range, or overflow. Try another link, rescale the data, or give other start values."
             )
-        df = None if given.df is None else given.df[source]
-        scale, start_sd = given.scale[source] * unit, given.start_sd * unit
-        return prior.Prior(coordinates.n_flat, self.mean, scale, start_sd, df, spike_slab)
-
-    def held(self, beta: Floats) -> Mask:
-        """Mark the columns whose coefficients sit at their prior mean, along the last axis."""
-        coordinates = self.coordinates
-        if coordinates.prior.df is not None:
-            return np.broadcast_to(
-                coordinates.prior.scale == 0, (*beta.shape[:-1], len(coordinates.spread))
-            )
-        off_mean = coordinates.add_up((beta != self.mean).astype(float)) > 0
-        return ~off_mean & (coordinates.prior.scale < np.inf)  # type: ignore[no-any-return]
-
-    def mode(self, status: Status, with_inference: bool) -> Mode:
-        """Read the kernels' answer."""
-        coordinates, beta = self.coordinates, np.asarray(self.kernel.beta)
-        coef, held = coordinates.coefficients(beta), self.held(beta)
-        np.copyto(coef, coordinates.prior.mean, where=held)
-        inference = self._inference() if with_inference else None
-        dispersion = 1.0
-        if inference is not None and self.family.has_dispersion:
-            dispersion = float(estimate_dispersion(self.likelihood.pearson, inference.df_residual))
-        se_theta = None
+        coef, approximation = self._read(inference or family.has_dispersion)
+        dispersion, se_theta = 1.0, None
+        if approximation is not None and family.has_dispersion:
+            dispersion = estimate_dispersion(self.likelihood.pearson, approximation.df_residual)
         if (search := self.likelihood.search) is not None:
             se_theta = search.information**-0.5 if search.information > 0 else math.nan
-        pip = theta = None if coordinates.prior.mixture is None else np.empty(0)
-        if (spike_slab := self.prior.mixture) is not None:
-            pip, theta = np.asarray(spike_slab.pip), np.asarray(spike_slab.theta)
-        scale, precision = np.asarray(self.prior.scale), np.asarray(self.prior.precision)
         return Mode(
             coef=coef,
-            held=held,
             status=status,
             passes=self.kernel.passes,
             dispersion=dispersion,
             prior_dispersion=self.kernel.dispersion,
             theta=self.likelihood.theta,
             se_theta=se_theta,
-            prior=WorkingPrior(coordinates, scale, precision, pip, theta),
-            inference=inference,
+            prior=WorkingPrior(self.coordinates, *self.prior.state()),
+            inference=approximation,
         )
 
-    def _inference(self) -> Inference:
-        approximation = posterior.Posterior(self.kernel)
-        df_residual = approximation.run()
-        if df_residual is None:
+    def _read(self, inference: bool) -> tuple[Floats, Inference | None]:
+        answer, coordinates = self.readout.run(inference), self.coordinates
+        if answer is None:
             raise DataError(
                 "The posterior is flat in some direction, so it has no covariance. Check that the "
                 "response varies, and give collinear columns a narrower prior."
             )
-        df = self.coordinates.add_up(np.asarray(approximation.df))
-        return Inference(Covariance(approximation, self.coordinates), df, df_residual)
+        (coef, errors, df), df_residual = answer
+        if coordinates.basis is not None:
+            coordinates.undo_basis(coef)
+        if not inference:
+            return coef, None
+        covariance = Covariance(*self.readout.posterior.factors(), coordinates)
+        if coordinates.basis is not None:
+            mixed = np.append(
+                coordinates.source[: coordinates.prior.intercept], coordinates.basis.columns
+            )
+            errors[mixed] = np.sqrt(abs(covariance.matrix(mixed).diagonal()))
+        return coef, Inference(errors, covariance, df, df_residual)
 
 
-def estimate_dispersion(pearson: Floats | float, df_residual: Floats | float) -> Floats:
-    """Return Pearson's estimate, or NaN with under one degree of freedom, rounding aside."""
-    return pearson / np.where(df_residual > 1 - 1e-9, df_residual, np.nan)
+def _prior_kernel(coordinates: Coordinates) -> prior.Prior:
+    given, source, spread = coordinates.prior, coordinates.source, coordinates.spread
+    spike_slab = None
+    if (mix := given.mixture) is not None and len(mix.members):
+        members = coordinates.n_flat + mix.members
+        units = spread[source[members]]
+        spike_slab = mixture.Mixture(members, units, mix.s0, mix.s1, mix.pooling.kernel())
+    unit = coordinates.autoscaled if given.autoscale else spread
+    distributions = given.mean, given.scale, given.df, given.start_sd
+    return prior.Prior(source, coordinates.n_flat, spread, unit, *distributions, spike_slab)
 
 
 def _check_size(sample: Sample, given: ColumnPrior, family: Family) -> None:

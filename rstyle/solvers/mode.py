@@ -7,15 +7,20 @@ import numpy as np
 
 from rstyle._ext.em import Status
 from rstyle._ext.overdispersion import MAX_THETA
-from rstyle.arrays import Floats, Mask, Positions
+from rstyle.arrays import Floats, Positions
 from rstyle.solvers.coordinates import Coordinates
 from rstyle.solvers.covariance import Covariance
 
 
 @dataclass(frozen=True, slots=True)
 class Inference:
-    """The normal approximation at a mode. `df` is each column's effective number of parameters."""
+    """The normal approximation at a mode, at dispersion 1.
 
+    `errors` are NaN for a coefficient that is aliased or held at its prior mean. `df` is each
+    column's effective number of parameters.
+    """
+
+    errors: Floats
     covariance: Covariance
     df: Floats
     df_residual: float
@@ -28,8 +33,8 @@ class WorkingPrior:
     coordinates: Coordinates
     scale: Floats
     precision: Floats
-    pip: Floats | None
-    theta: Floats | None
+    pip: Floats
+    theta: Floats
 
     def grouped(self) -> Positions:
         """Return the columns that are in a mixture's groups."""
@@ -55,7 +60,10 @@ class WorkingPrior:
             return self._in_quadrature(np.where(self.precision < 1e199, self.precision**-0.5, 0))
 
     def _in_quadrature(self, working: Floats) -> Floats:
-        total = np.sqrt(self.coordinates.add_up(working**2)) / self.coordinates.spread
+        total = (
+            np.sqrt(self.coordinates.add_up(working**2, self.coordinates.source))
+            / self.coordinates.spread
+        )
         total[self.coordinates.prior.flat] = np.inf
         return total
 
@@ -69,12 +77,11 @@ class WorkingPrior:
 class Mode:
     """The coefficients at a mode, where an aliased one is NaN, and how the iteration ended.
 
-    `held` marks those that sit exactly at their prior mean. `dispersion` is the estimate for tests,
-    and `prior_dispersion` the one that scaled the prior. `theta` is NaN unless for NegBin.
+    `dispersion` is the estimate for tests, and `prior_dispersion` the one that scaled the prior.
+    `theta` is NaN unless for NegBin, and `se_theta` is None unless theta was estimated.
     """
 
     coef: Floats
-    held: Mask
     status: Status
     passes: int
     dispersion: float
@@ -89,17 +96,15 @@ class Mode:
         """Whether the iteration reached a finite mode."""
         return self.status == Status.CONVERGED
 
-    def standard_errors(self) -> Floats:
-        """Return them at dispersion 1, with NaN for a coefficient that is held or aliased."""
-        assert self.inference is not None
-        errors = self.inference.covariance.standard_errors()
-        errors[self.held | np.isnan(self.coef)] = np.nan
-        return errors
-
     def problems(self) -> list[str]:
         """Word whatever the user should be warned of."""
         estimated_theta = np.nan if self.se_theta is None else self.theta
         return describe_problems(self.status, self.dispersion, estimated_theta)
+
+
+def estimate_dispersion(pearson: float, df_residual: float) -> float:
+    """Return Pearson's estimate, or NaN with under one degree of freedom, rounding aside."""
+    return pearson / df_residual if df_residual > 1 - 1e-9 else math.nan
 
 
 def describe_problems(status: int, dispersion: float, estimated_theta: float) -> list[str]:

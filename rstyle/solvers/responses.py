@@ -11,8 +11,8 @@ from rstyle._ext.responses import fit_responses
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.errors import RstyleError
 from rstyle.parallel import parallel_map
-from rstyle.solvers.em import EmEstimator, Problem, estimate_dispersion
-from rstyle.solvers.mode import describe_problems
+from rstyle.solvers.em import EmEstimator, Problem
+from rstyle.solvers.mode import describe_problems, estimate_dispersion
 
 # A task has about this many cells of X times responses, so that setting it up costs little.
 _TASK_CELLS = 30_000
@@ -21,10 +21,7 @@ _UNFINISHED = (Status.RUNNING, Status.COLLINEAR, Status.INVALID)
 
 @dataclass(frozen=True, slots=True)
 class Estimates:
-    """A row for each response that was fitted, and why the `failures` were not.
-
-    The intercept's standard error is that of the centred model.
-    """
+    """A row for each response that was fitted, and why the `failures` were not."""
 
     responses: list[str]
     coef: Floats
@@ -101,17 +98,11 @@ def _solve_batch(shared: tuple[EmEstimator, Sample], Y: Floats) -> _Batch:
 def _solve_in_kernel(
     estimator: EmEstimator, sample: Sample, Y: Floats, batch: _Batch, rows: Positions
 ) -> None:
-    problem = Problem(estimator, sample)
-    status, matrices, vectors = fit_responses(problem.kernel, problem.likelihood, Y)
-    (beta, variance, pip), (pearson, df_residual, theta) = matrices, vectors
-    coordinates, held = problem.coordinates, problem.held(beta)
-    coef = np.where(held, estimator.prior.mean, coordinates.coefficients(beta))
-    errors = np.where(held, np.nan, np.sqrt(coordinates.add_up(variance)) / coordinates.spread)
-    dispersion = np.ones(len(rows))
+    answer = fit_responses(Problem(estimator, sample).readout, Y)
+    batch.status[rows], batch.matrices[:, rows], (df_residual, pearson, theta) = answer
+    dispersion = [1.0] * len(rows)
     if estimator.family.has_dispersion:
-        dispersion = estimate_dispersion(pearson, df_residual)
-    batch.status[rows] = status
-    batch.matrices[:, rows] = coef, errors, coordinates.add_up(pip)
+        dispersion = list(map(estimate_dispersion, pearson.tolist(), df_residual.tolist()))
     batch.vectors[:, rows] = df_residual, dispersion, theta
 
 
@@ -119,7 +110,7 @@ def _solve_alone(estimator: EmEstimator, sample: Sample, batch: _Batch, row: int
     mode = estimator.solve(sample.take(np.flatnonzero(~np.isnan(sample.y))))
     assert mode.inference is not None
     batch.status[row] = mode.status
-    batch.matrices[:2, row] = mode.coef, mode.standard_errors()
-    if mode.prior.pip is not None:
+    batch.matrices[:2, row] = mode.coef, mode.inference.errors
+    if estimator.prior.mixture is not None:
         batch.matrices[2, row] = mode.prior.any_copy(mode.prior.pip)
     batch.vectors[:, row] = mode.inference.df_residual, mode.dispersion, mode.theta

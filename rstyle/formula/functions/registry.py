@@ -88,12 +88,23 @@ class Site:
             raise self.error(f"{name} must be one finite number.")
         return float(values.item())
 
-    def count(self, value: Value, name: str, least: int) -> int:
+    def count(self, value: Value, name: str, least: int, most: float = np.inf) -> int:
         """Return a setting that is a whole number."""
         number = self.number(value, name)
         if not number.is_integer() or number < least:
             raise self.error(f"{name} must be a whole number of at least {least}.")
+        if number > most:
+            raise self.error(f"{name} must be at most {most}.")
         return int(number)
+
+    def observed(self, values: Floats) -> Floats:
+        """Return the values to learn from."""
+        if values.size and np.isfinite(values).all():
+            return values
+        observed = values[~np.isnan(values)]
+        if not observed.size or np.isinf(observed).any():
+            raise self.error("the variable has infinite values, or none at all.")
+        return observed
 
     def flag(self, value: Value, name: str) -> bool:
         """Return a setting that is TRUE or FALSE."""
