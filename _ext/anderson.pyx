@@ -38,9 +38,10 @@ cdef class Anderson:
             self.residuals[past, j] = self.residuals[now, j] - self.residuals[past, j]
         cdef double norm = dot(self.size, &self.residuals[now, 0], &self.residuals[now, 0])
         self.count = 0 if norm > 4 * self.last_norm else min(self.count + 1, DEPTH)
-        self.newest, self.last_norm = past, norm
+        self.newest = past
 
         cdef Py_ssize_t depth = self.solve(gamma)
+        self.last_norm = norm if depth else INFINITY  # Only a jump that did harm clears the past.
         if depth == 0:
             return False
         for j in range(self.size):

@@ -113,7 +113,7 @@ cdef class Curvature:
         """Take H over all columns as given, for a likelihood whose curvature never changes."""
         cdef const Py_ssize_t[::1] everything = np.arange(self.columns.size)
         cdef Py_ssize_t j
-        self.likelihood.begin(&self.likelihood.offset[0])
+        self.likelihood.evaluate(&self.likelihood.offset[0])
         self.refresh(0)
         self.allocate(&everything[0], self.columns.size)
         for j in range(self.columns.size):
@@ -151,7 +151,7 @@ def gram_matrix(Columns columns, Likelihood likelihood):
     cdef double[:, ::1] out = result
     cdef Py_ssize_t a, b
     with nogil:
-        likelihood.begin(&likelihood.offset[0])
+        likelihood.evaluate(&likelihood.offset[0])
         curvature.refresh(0)
         curvature.cover(&everything[0], columns.size)
         for a in range(columns.size):

@@ -8,7 +8,7 @@ from rstyle._ext.steps cimport LassoStep, Point, RidgeStep
 
 
 cpdef enum Status:
-    RAISED, RUNNING, CONVERGED, EXHAUSTED, SEPARATED, INVALID, COLLINEAR
+    RAISED, RUNNING, CONVERGED, EXHAUSTED, SEPARATED, STUCK, INVALID, COLLINEAR
 
 
 cdef class Em:

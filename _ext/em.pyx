@@ -66,7 +66,7 @@ cdef class Em:
         """Iterate with full steps; if they diverge or cycle, start again with a line search."""
         self.guarded = False
         cdef Status status = self.iterate()
-        if status == INVALID or (status == RUNNING and self.passes < self.max_passes):
+        if status in (STUCK, INVALID) or (status == RUNNING and self.passes < self.max_passes):
             self.guarded = True
             status = self.iterate()
         if status != INVALID and status != COLLINEAR:
@@ -106,10 +106,9 @@ cdef class Em:
             if self.has_intercept:
                 self.beta[0] = self.likelihood.null_intercept()
         self.columns.multiply(&self.beta[0], &self.likelihood.offset[0], self.eta)
-        if self.start is None and not self.guarded:
-            if not self.likelihood.begin(self.eta):
-                return INVALID
-        elif not self.likelihood.evaluate(self.eta):
+        if self.start is None and not self.likelihood.begin(self.eta, self.trial):
+            return INVALID
+        if (self.start is not None or self.guarded) and not self.likelihood.evaluate(self.eta):
             return INVALID
         self.take_gradient()
         self.dispersion = 1
@@ -157,7 +156,7 @@ cdef class Em:
         for j in range(size):
             slope += self.gradient[j] * (self.target[j] - self.beta[j])
         if isnan(bend) or not isfinite(slope):
-            return INVALID
+            return STUCK if self.passes > 1 else INVALID
 
         cdef double pearson = self.likelihood.pearson
         self.update_dispersion(pearson - 2 * slope + bend, &self.target[0])
@@ -171,9 +170,8 @@ cdef class Em:
 
         cdef double length = self.advance()
         if length == 0:
-            return INVALID
+            return STUCK if self.passes > 1 and self.likelihood.evaluate(self.eta) else INVALID
         if length < 1:
-            self.anderson.reset()
             self.update_dispersion(pearson - length * (2 * slope - length * bend), &self.beta[0])
         change = max(change, self.likelihood.nuisance_change)
         self.delta = max(change, move)
@@ -242,13 +240,10 @@ cdef class Em:
         cdef Py_ssize_t j, size = self.prior.size, n_theta = self.anderson.size - size - 1
         cdef double* point = &self.anderson.point[0]
         cdef double* image = &self.anderson.image[0]
-        if self.prior.is_laplace and (not self.exact_zeros or self.lasso.support_changed):
+        cdef bint unsettled = self.prior.is_laplace and (not self.exact_zeros or self.lasso.support_changed)
+        if unsettled or (self.may_separate and self.eta_move > 0.01):
             self.anderson.reset()
             return
-        if self.prior.n_flat == size or (self.may_separate and self.eta_move > 0.01):
-            if not self.turned_back or self.eta_move > 0.01:
-                self.anderson.reset()
-                return
         if self.anderson.count < 0:
             fill(&self.anderson.weight[size], n_theta + 1, 1)
             for j in range(size):
@@ -276,7 +271,7 @@ cdef class Em:
         cdef double length = 1, ceiling = INFINITY
         if self.advance_on_quadratic():
             return 1
-        if self.guarded and self.delta > LATE:
+        if self.guarded and self.delta > 1e-4:  # A shorter step's gain is lost in rounding.
             ceiling = self.objective(&self.beta[0], self.eta)
             ceiling += 1e-12 * fabs(ceiling)
         self.columns.multiply(&self.target[0], &self.likelihood.offset[0], self.trial)

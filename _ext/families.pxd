@@ -1,6 +1,8 @@
 """One row of a generalized linear model: its link, variance, deviance and density."""
 
-from libc.math cimport M_PI, M_SQRT1_2, NAN, atan2, erfc, exp, expm1, fabs, lgamma, log, log1p, sqrt
+from libc.math cimport INFINITY, M_PI, M_SQRT1_2, NAN, atan2, erfc, exp, expm1, fabs, lgamma, log, log1p, sqrt
+
+from rstyle._ext.elementary cimport bounded_exp, clip
 
 
 cdef enum Family:
@@ -17,30 +19,22 @@ cdef struct Mean:
     double slope  # dmu / deta
 
 
-cdef inline double clip(double x, double low, double high) noexcept nogil:
-    return low if x < low else high if x > high else x
-
-
 cdef inline Mean from_tail(double eta, double tail, double slope) noexcept nogil:
-    """The mean under a symmetric distribution, from its smaller tail.
-
-    The sign of eta is unpredictable, so it picks by arithmetic and not by a branch.
-    """
-    cdef double upper = eta > 0, rest = 1 - 2 * tail
-    return Mean(tail + upper * rest, tail + (1 - upper) * rest, slope)
+    """The mean under a symmetric distribution, from its smaller tail."""
+    return Mean(1 - tail if eta > 0 else tail, tail if eta > 0 else 1 - tail, slope)
 
 
 cdef inline Mean inverse_link(Link link, double eta) noexcept nogil:
     """Tails stop near 1e-300, so that weights stay positive. NaN outside the link's domain."""
     cdef double mu, x
     if link == LOGIT:
-        x = exp(-clip(fabs(eta), 0, 690))
+        x = bounded_exp(-clip(fabs(eta), 0, 690))
         mu = 1 / (1 + x)
         return from_tail(eta, x * mu, x * mu * mu)
     if link == IDENTITY:
         return Mean(eta, 1 - eta, 1)
     if link == LOG:
-        mu = exp(-690 if eta < -690 else eta)
+        mu = bounded_exp(clip(eta, -690, 700)) * (INFINITY if eta > 700 else 1.0)
         return Mean(mu, 1 - mu, mu)
     if link == PROBIT:
         x = clip(fabs(eta), 0, 37)
@@ -59,9 +53,12 @@ cdef inline Mean inverse_link(Link link, double eta) noexcept nogil:
 
 
 cdef inline bint is_valid(Family family, Link link, double eta, Mean mean) noexcept nogil:
+    cdef double margin  # One comparison of doubles, which vectorizes, unlike several.
     if family == GAUSSIAN:
-        return mean.mu - mean.mu == 0
-    return 0 < mean.mu < 1e300 and (family != BINOMIAL or mean.complement > 0) and (link != SQRT or eta > 0)
+        margin = 1e308 - fabs(mean.mu)
+    else:
+        margin = min(mean.mu, mean.complement if family == BINOMIAL else 1e300 - mean.mu)
+    return (min(margin, eta) if link == SQRT else margin) > 0
 
 
 cdef inline double variance(Family family, double theta, Mean mean) noexcept nogil:

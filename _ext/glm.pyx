@@ -6,8 +6,8 @@ from scipy.special.cython_special cimport ndtri
 from rstyle._ext cimport families as fam
 from rstyle._ext.columns cimport Columns
 from rstyle._ext.families cimport Mean, excess, inverse_link, is_valid, variance
-from rstyle._ext.linalg cimport column
-from rstyle._ext.simd cimport dispatched
+from rstyle._ext.linalg cimport column, copy, dot
+from rstyle._ext.simd cimport add_up, dispatched
 
 import numpy as np
 
@@ -90,50 +90,48 @@ cdef class Glm(Likelihood):
             return eta - (offset / weight if self.is_quadratic else lowest)
         return eta - offset / weight
 
-    cdef bint begin(self, const double* eta) noexcept nogil:
+    cdef bint begin(self, const double* eta, double* starts) noexcept nogil:
         """Linearize at means taken from y itself, as R's glm does."""
-        cdef Py_ssize_t i
-        cdef double mu, last_mu = NAN, start = NAN
-        cdef Mean mean = Mean(NAN, NAN, NAN)
-        cdef Sums sums = Sums(0, 0)
-        self.nuisance_change = 0
+        cdef Py_ssize_t i, slot
+        cdef double mu
+        cdef double known_mu[2]
+        cdef double known_eta[2]
+        cdef bint any_in_range = False
+        known_mu[0] = known_mu[1] = NAN
         for i in range(self.n_rows):
-            mu = self.start_mean(i)
-            if mu != last_mu:
-                start = apply_link(self.link, mu)
-                last_mu = mu
-                if not isfinite(start):  # A gaussian y outside its link's range.
-                    start, last_mu = eta[i], NAN
-                mean = inverse_link(self.link, start)
-            linearize(self, self.family, i, mean, start - eta[i], &sums)
-        return record(self, sums)
+            mu, slot = self.start_mean(i), self.y[i] > 0  # Two slots serve a whole binary response.
+            if mu != known_mu[slot]:
+                known_mu[slot], known_eta[slot] = mu, apply_link(self.link, mu)
+            # A gaussian y may lie outside its link's range.
+            starts[i] = known_eta[slot] if isfinite(known_eta[slot]) else eta[i]
+            any_in_range = any_in_range or isfinite(known_eta[slot])
+        self.nuisance_change = 0
+        if not (any_in_range and self.linearize(starts)):
+            return False
+        self.pearson = 0
+        for i in range(self.n_rows):
+            self.residual[i] += self.weight[i] * (starts[i] - eta[i])
+            self.pearson += self.residual[i] * self.residual[i] / self.weight[i]
+        return isfinite(self.pearson)
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:
-        if self.search is not None:
-            return self.update_theta(eta)
-        # Constant arguments let the compiler drop the branches for the commonest models.
-        if self.family == fam.BINOMIAL and self.link == fam.LOGIT:
-            return evaluate_rows(self, fam.BINOMIAL, fam.LOGIT, eta)
-        if self.is_quadratic:
-            return evaluate_rows(self, fam.GAUSSIAN, fam.IDENTITY, eta)
-        return evaluate_rows(self, self.family, self.link, eta)
-
-    cdef bint update_theta(self, const double* eta) noexcept nogil:
-        """Evaluate at the theta that is best for the new means."""
-        cdef Py_ssize_t i
-        cdef Mean mean
         cdef double previous = self.theta
-        for i in range(self.n_rows):
-            mean = inverse_link(self.link, eta[i])
-            if not is_valid(fam.NEGBIN, self.link, eta[i], mean):
+        if self.search is not None:
+            count_means(self.link, eta, self.n_rows, &self.residual[0])
+            if not isfinite(dot(self.n_rows, &self.residual[0], &self.residual[0])):
                 return False
-            self.residual[i], self.weight[i] = mean.mu, mean.slope  # Until they are replaced below.
-        self.theta = self.search.maximize(&self.residual[0], previous)
-        self.nuisance_change = fabs(log(self.theta / previous))
-        cdef Sums sums = Sums(0, 0)
-        for i in range(self.n_rows):
-            linearize(self, fam.NEGBIN, i, Mean(self.residual[i], NAN, self.weight[i]), 0, &sums)
-        return record(self, sums)
+            self.theta = self.search.maximize(&self.residual[0], previous)
+            self.nuisance_change = fabs(log(self.theta / previous))
+        return self.linearize(eta)
+
+    cdef bint linearize(self, const double* eta) noexcept nogil:
+        cdef Rows rows = Rows(
+            self.n_rows, self.theta, self.y, &self.prior_weight[0], eta,
+            &self.weight[0], &self.residual[0], 0, 0,
+        )
+        linearize_rows(self.family, self.link, &rows)
+        self.pearson, self.magnitude = rows.pearson, rows.magnitude
+        return isfinite(self.pearson)
 
     cdef double deviance(self, const double* eta) noexcept nogil:
         cdef Py_ssize_t i
@@ -169,39 +167,75 @@ cdef class Glm(Likelihood):
         )
 
 
-cdef struct Sums:
+cdef enum:
+    BAND = 256
+
+
+cdef struct Rows:
+    Py_ssize_t count
+    double theta
+    const double* y
+    const double* prior_weight
+    const double* eta
+    double* weight
+    double* residual
     double pearson
     double magnitude
 
 
-cdef inline void linearize(
-    Glm glm, Family family, Py_ssize_t i, Mean mean, double gap, Sums* sums
-) noexcept nogil:
-    """Set row i's weight, and its gradient at a point `gap` below the one that gave `mean`."""
-    cdef double precision = glm.prior_weight[i] / variance(family, glm.theta, mean)
-    cdef double error = excess(family, glm.y[i], mean) + gap * mean.slope
-    glm.weight[i] = precision * mean.slope * mean.slope
-    glm.residual[i] = precision * mean.slope * error
-    sums.pearson += precision * error * error
-    if family != fam.BINOMIAL:
-        sums.magnitude += precision * mean.mu * mean.mu
+cdef dispatched linearize_rows(Family family, Link link, Rows* rows) noexcept nogil:
+    """Constant arguments let the compiler drop the branches and vectorize the commonest models."""
+    if family == fam.BINOMIAL and link == fam.LOGIT:
+        linearize_bands(fam.BINOMIAL, fam.LOGIT, rows)
+    elif family == fam.GAUSSIAN and link == fam.IDENTITY:
+        linearize_bands(fam.GAUSSIAN, fam.IDENTITY, rows)
+    elif family == fam.POISSON and link == fam.LOG:
+        linearize_bands(fam.POISSON, fam.LOG, rows)
+    elif family == fam.NEGBIN and link == fam.LOG:
+        linearize_bands(fam.NEGBIN, fam.LOG, rows)
+    else:
+        linearize_bands(family, link, rows)
 
 
-cdef inline bint record(Glm glm, Sums sums) noexcept nogil:
-    glm.pearson, glm.magnitude = sums.pearson, sums.magnitude
-    return isfinite(sums.pearson)
+cdef inline void linearize_bands(Family family, Link link, Rows* out) noexcept nogil:
+    """Write each row's weight and residual. An invalid mean makes `pearson` NaN."""
+    cdef Rows rows = out[0]
+    cdef Py_ssize_t i, k, count, first = 0
+    cdef double precision, error
+    cdef double weight[BAND]
+    cdef double residual[BAND]
+    cdef double pearson[BAND]
+    cdef double magnitude[BAND]
+    cdef Mean mean
+    while first < rows.count:
+        count = min(BAND, rows.count - first)
+        for k in range(count):  # Local arrays, so that the compiler knows that nothing overlaps.
+            i = first + k
+            mean = inverse_link(link, rows.eta[i])
+            precision = rows.prior_weight[i] / variance(family, rows.theta, mean)
+            error = excess(family, rows.y[i], mean)
+            weight[k] = precision * mean.slope * mean.slope
+            residual[k] = precision * mean.slope * error
+            pearson[k] = precision * error * error if is_valid(family, link, rows.eta[i], mean) else NAN
+            magnitude[k] = 0 if family == fam.BINOMIAL else precision * mean.mu * mean.mu
+        copy(count, weight, rows.weight + first)
+        copy(count, residual, rows.residual + first)
+        out.pearson += add_up(pearson, count)
+        out.magnitude += add_up(magnitude, count)
+        first += count
 
 
-cdef inline bint evaluate_rows(Glm glm, Family family, Link link, const double* eta) noexcept nogil:
+cdef dispatched count_means(Link link, const double* eta, Py_ssize_t n, double* mu) noexcept nogil:
+    """Write the means of counts, with NaN for one that is invalid."""
     cdef Py_ssize_t i
     cdef Mean mean
-    cdef Sums sums = Sums(0, 0)
-    for i in range(glm.n_rows):
+    if link == fam.LOG:
+        for i in range(n):
+            mu[i] = inverse_link(fam.LOG, eta[i]).mu
+        return
+    for i in range(n):
         mean = inverse_link(link, eta[i])
-        if not is_valid(family, link, eta[i], mean):
-            return False
-        linearize(glm, family, i, mean, 0, &sums)
-    return record(glm, sums)
+        mu[i] = mean.mu if is_valid(fam.NEGBIN, link, eta[i], mean) else NAN
 
 
 cdef inline double apply_link(Link link, double mu) noexcept nogil:

@@ -12,7 +12,7 @@ cdef class Likelihood:
     cdef double null_intercept(self) noexcept nogil
     cdef bint may_separate(self, bint flat_slopes) noexcept nogil
     cdef void reset(self) noexcept nogil
-    cdef bint begin(self, const double* eta) noexcept nogil
+    cdef bint begin(self, const double* eta, double* scratch) noexcept nogil
     cdef bint evaluate(self, const double* eta) noexcept nogil
     cdef double deviance(self, const double* eta) noexcept nogil
     cdef void freeze(self) noexcept nogil

@@ -26,8 +26,8 @@ cdef class Likelihood:
     cdef void reset(self) noexcept nogil:
         """Return any parameter of its own to its starting value."""
 
-    cdef bint begin(self, const double* eta) noexcept nogil:
-        """Set up the quadratic model of the first pass, seen from eta."""
+    cdef bint begin(self, const double* eta, double* scratch) noexcept nogil:
+        """Set up the first pass's quadratic model, seen from eta. `scratch` is as long as eta."""
         return self.evaluate(eta)
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, exp, fabs, log, log1p
 
-from rstyle._ext.families cimport clip
+from rstyle._ext.elementary cimport clip
 from rstyle._ext.linalg cimport copy, fill
 
 import numpy as np

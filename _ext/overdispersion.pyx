@@ -2,7 +2,7 @@
 
 from libc.math cimport exp, fabs, floor, log
 
-from rstyle._ext.families cimport clip
+from rstyle._ext.elementary cimport clip
 from rstyle._ext.linalg cimport fill
 
 import numpy as np

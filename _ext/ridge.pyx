@@ -11,6 +11,8 @@ import numpy as np
 
 # The wide form loses as many digits as H_jj exceeds P_j by, so it treats these columns as flat.
 cdef double NEARLY_FLAT = 1e-6
+# Up to this many columns for each row, the tall form needs less memory than the wide one.
+cdef double MAX_TALL = 1.3
 cdef Py_ssize_t PANEL = 2048
 
 
@@ -19,7 +21,7 @@ cdef class RidgeSystem:
 
     Tall: every kept column is direct, and `direct` is the Cholesky factor of their block.
 
-    Wide, with more kept columns than Z has rows: only flat ones are direct. For the others let
+    Wide, with clearly more kept columns than Z has rows: only flat ones are direct. For the others let
     A = Z diag(sd), with sd = P^-1/2, and let `kernel` be the factor L of I + A A'. Then `roots`
     holds Y = L^-1 Z_direct beside A, and `direct` factors the Schur complement Y'Y + P_direct.
 
@@ -57,7 +59,7 @@ cdef class RidgeSystem:
                 self.n_kept += 1
                 n_nearly_flat += roles[j] == 0
         for j in range(self.size):
-            if roles[j] < 2 and self.n_kept <= self.n_rows:
+            if roles[j] < 2 and self.n_kept <= MAX_TALL * self.n_rows:
                 roles[j] = 0
             elif roles[j] == 0 and n_nearly_flat > self.n_rows:
                 roles[j] = self.precision[j] > 0
@@ -193,6 +195,7 @@ cdef class RidgeSystem:
         )
         solve_lower_matrix(self.direct, part(self.roots, n, 0, f, self.n_kept))
         set_diagonal(part(self.roots, 0, 0, n, f), 0)
+        self.kernel_memory.release()
         U[0] = part(self.roots, 0, 0, n + f, self.n_kept)
         return 0
 

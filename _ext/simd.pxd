@@ -37,3 +37,15 @@ cdef extern from *:
     lanes load "rs_load"(const double* values) noexcept nogil
     double total "rs_total"(lanes values) noexcept nogil
     void prefetch "rs_prefetch"(const double* address) noexcept nogil
+
+
+cdef inline double add_up(const double* x, Py_ssize_t n) noexcept nogil:
+    cdef lanes sums = spread(0)
+    cdef Py_ssize_t i = 0
+    cdef double rest = 0
+    while i + LANES <= n:
+        sums += load(x + i)
+        i += LANES
+    for i in range(i, n):
+        rest += x[i]
+    return total(sums) + rest

@@ -1,19 +1,20 @@
 """Names for the array types that pass between layers, and the rows that a solver is handed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rstyle._ext.blocks import take_rows
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
-def take_rows(matrix: NDArray[Any], rows: Positions) -> NDArray[Any]:
-    """Select rows into a column-major array; `matrix[rows]` is row-major, and slower."""
-    return matrix.T.take(rows, axis=-1).T
+def any_in_row(marks: Mask) -> Mask:
+    """Say which rows of a matrix have a mark. A vector is returned as it is."""
+    return np.asarray(marks.any(axis=1)) if marks.ndim == 2 else marks
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import cache
@@ -46,7 +46,7 @@ def parallel_map(
     else:
         stream = (function(shared, task) for task in tasks)
     results = []
-    with _ONE_BLAS_THREAD, closing(stream), closing(_Progress(progress, len(tasks), unit)) as bar:  # type: ignore[type-var]
+    with _ONE_BLAS_THREAD, closing(stream), closing(_Progress(progress, len(tasks), unit)) as bar:
         for result in stream:
             results.append(result)
             bar.show(len(results))
@@ -74,7 +74,7 @@ def _count_workers(n_jobs: int | None) -> int:
 
 def _on_threads(
     function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task], workers: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     stop = threading.Event()
     pool = ThreadPoolExecutor(workers, "rstyle", initializer=stop_event.set, initargs=(stop,))
     try:
@@ -101,7 +101,7 @@ def _on_joblib(
     shared: Shared,
     tasks: Sequence[Task],
     n_jobs: int | None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 

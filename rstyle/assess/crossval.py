@@ -161,7 +161,7 @@ class CrossValidation:
         if n_repeats > 1:
             table["sd"], scheme = self.measures_sd, f"{scheme}, repeated {n_repeats} times"
         notes = [] if self.converged else ["Some folds did not converge."]
-        blocks = [
+        blocks: list[str | Table] = [
             f"Cross-validation of {self._title}\n{scheme}",
             Table("measures", "Measures", table),
         ]

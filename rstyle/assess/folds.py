@@ -61,7 +61,7 @@ def _given_folds(foldid: Any, index: "pd.Index[Any]") -> Folds:
             "model rows, which leave out rows dropped by subset or for missing values."
         )
     labels = labels.reshape(len(index), -1)
-    numbers = np.column_stack([pd.factorize(column)[0] for column in labels.T])
+    numbers = np.column_stack([pd.factorize(column, sort=True)[0] for column in labels.T])
     if (numbers < 0).any():
         raise ArgumentError("foldid has missing values. Give every model row a fold.")
     if (numbers.max(axis=0) < 1).any():

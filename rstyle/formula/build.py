@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats, Positions, any_in_row
 from rstyle.errors import ArgumentError, DataError, DataWarning, FormulaError, warn
 from rstyle.formula.coding import Coding
 from rstyle.formula.columns import refuse_numbers_as_text
@@ -185,7 +185,7 @@ class _Builder:
             worst_first = block.columns[
                 np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
             ]
-            self.filter.add([self.table.labels[j] for j in worst_first], missing.any(axis=1))
+            self.filter.add([self.table.labels[j] for j in worst_first], any_in_row(missing))
         return len(self.filter.culprits) > before
 
     def index(self) -> "pd.Index[Any]":

@@ -29,13 +29,14 @@ class Coding:
     @classmethod
     def learn(cls, name: str, value: Value, drop_unused: bool) -> "Coding":
         """Fix a variable's levels or width from its values in the model rows."""
-        factor, suffixes = None, ("",)
+        factor = None
+        suffixes: tuple[str, ...] = ("",)
         if isinstance(value, Factor):
             factor = (value.drop_unused() if drop_unused or value.is_text else value).without_rows()
             default = Contrast("poly" if factor.ordered else "treatment")
             factor = replace(factor, contrast=factor.contrast or default)
         elif len(value.shape) == 2 and value.shape[1] != 1:
-            suffixes = value.suffixes or tuple(map(str, range(1, value.shape[1] + 1)))  # type: ignore[assignment]
+            suffixes = value.suffixes or tuple(map(str, range(1, value.shape[1] + 1)))
         elif value.kind == "logical":
             factor = Factor(np.empty(0, np.intp), LOGICAL_LEVELS, contrast=Contrast("treatment"))
         return cls(name, kind_of(value), factor, suffixes)

@@ -42,7 +42,7 @@ def read_value(column: Any, name: str) -> Value:
 
 def _as_array(column: Any) -> Any:
     if isinstance(column, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(column), None, column.data)  # type: ignore[call-overload]
+        return np.array(column.tolist(), dtype=object)
     if isinstance(column, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return column
     series = nw.from_native(column, series_only=True, pass_through=True)

@@ -107,7 +107,7 @@ class Evaluator:
 
     def _call(self, node: Call, function: Function, per_row: bool) -> Value:
         if function.is_summary and node in self.memory.learnt:
-            return self.memory.learnt[node]  # type: ignore[no-any-return]
+            return self.memory.learnt[node]
         spare, named = _bind(node, function)
         site = Site(node, spare, self.memory)
         per_row = function.is_summary or (per_row and node.function != "c")
@@ -127,7 +127,7 @@ class Evaluator:
     def _setting(self, call: Call, name: str, node: Node) -> Value:
         """Evaluate a setting. One that reads the data is learnt, as a summary is."""
         if (call, name) in self.memory.learnt:
-            return self.memory.learnt[call, name]  # type: ignore[no-any-return]
+            return self.memory.learnt[call, name]
         value = self._evaluate(node, per_row=False)
         if any(used in self.read for used in names_in(node)):
             self.memory.learnt[call, name] = deepcopy(value)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, take_rows
+from rstyle._ext.blocks import take_rows
+from rstyle.arrays import Floats
 from rstyle.errors import DataError
 from rstyle.formula.design import Design
 from rstyle.formula.rows import in_row_order
@@ -14,7 +15,7 @@ from rstyle.formula.scope import BoundFormula
 from rstyle.formula.table import Table, as_table, duplicate_error, repeated
 from rstyle.formula.tree import quoted
 from rstyle.formula.update import updated_formula
-from rstyle.formula.values import Numbers
+from rstyle.formula.values import Numbers, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +35,14 @@ class ResponseTable:
         values = np.full(len(self.values), np.nan)  # Keeps the fit to the design's rows.
         rows = slice(None) if design.positions is None else design.positions
         values[rows] = self.values[rows, self.names.index(name)]
-        while name in table or name in design.bindings:
-            column = table[name] if name in table else None
-            if isinstance(column, Numbers) and np.array_equal(
-                column.values, values, equal_nan=True
-            ):
-                break
+        while name in design.bindings or (name in table and not _holds(table[name], values)):
             name += "_y"
         text = updated_formula(formula, table.labels, f"{quoted(name, '`')} ~ .")
         return BoundFormula.of(text, design.bindings | {name: values})
+
+
+def _holds(column: Value, values: Floats) -> bool:
+    return isinstance(column, Numbers) and np.array_equal(column.values, values, equal_nan=True)
 
 
 def read_responses(y: Any, rows: Table) -> ResponseTable:

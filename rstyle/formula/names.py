@@ -26,7 +26,7 @@ class Names:
 
     def index(self) -> "pd.Index[str]":
         """Return an index that the caller may rename without affecting other results."""
-        return self._index.view()  # type: ignore[no-any-return,no-untyped-call]
+        return self._index.view()
 
     def made_unique(self) -> "Names":
         """Append .1, .2 and so on to later copies of a name, with a warning."""

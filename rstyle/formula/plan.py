@@ -12,6 +12,7 @@ from rstyle.formula.names import INTERCEPT, Names
 from rstyle.formula.parser import parse_formula
 from rstyle.formula.table import NUMERIC_KINDS, Table, duplicate_error, repeated
 from rstyle.formula.terms import Terms, expand
+from rstyle.formula.tree import Node
 
 _CACHED_COLUMNS = 50_000  # A wider plan would hold on to too much memory.
 _MIN_BLOCK_CELLS = 250_000
@@ -104,12 +105,12 @@ _cached_plan = lru_cache(maxsize=32)(_plan)
 
 def _numeric_sources(terms: Terms, labels: tuple[str, ...], kinds: str) -> Positions:
     """Find each variable among the frame's numeric columns, or give -1."""
-    position = dict(zip(labels, range(len(labels)), strict=True))
+    position: dict[Node, int] = dict(zip(labels, range(len(labels)), strict=True))
     if len(position) < len(labels):
         variables = set(terms.variables)
         if duplicates := [name for name in repeated(labels) if name in variables]:
             raise duplicate_error(duplicates)
-    source = np.array([position.get(v, -1) for v in terms.variables], dtype=np.intp)  # type: ignore[arg-type]
+    source = np.array([position.get(v, -1) for v in terms.variables], dtype=np.intp)
     numeric = np.array([kind in NUMERIC_KINDS for kind in kinds] + [False])
     return np.where(numeric[source], source, -1)
 

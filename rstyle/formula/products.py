@@ -33,7 +33,7 @@ def base_level(factor: Factor) -> int:
 
 def fill_product(out: Floats, values: Sequence[Value], contrasts: Sequence[bool]) -> None:
     """Write every product of one column from each value, the first value varying fastest."""
-    factors = [pair for pair in zip(values, contrasts, strict=True) if isinstance(pair[0], Factor)]
+    factors = [(v, use) for v, use in zip(values, contrasts, strict=True) if isinstance(v, Factor)]
     numbers = [value.values for value in values if not isinstance(value, Factor)]
     single = [column.reshape(len(out), 1) for column in numbers if column.shape[1:] in ((), (1,))]
     n_cells = math.prod(len(factor.levels) for factor, _ in factors)
@@ -104,9 +104,9 @@ def _interact(out: Floats, blocks: list[Floats]) -> None:
     names = [f"v{i}" for i in range(len(blocks))]
     term = types.Term([types.Factor(name, eval_method="lookup") for name in names])
     spec = ModelSpec(
-        formula=Formula([term], _ordering="none"),  # type: ignore[abstract]
+        formula=Formula([term], _ordering="none"),
         ensure_full_rank=False,
-        na_action="ignore",  # type: ignore[arg-type]
+        na_action="ignore",
         output="numpy",
     )
     # formulaic holds two copies of what it makes, so a large product goes in parts.

@@ -37,7 +37,7 @@ def range_problems(Y: Floats, names: Sequence[str], family: Family) -> dict[str,
     outside, needed = family.outside_range(Y)
     outside |= np.isinf(Y)
     problems = {}
-    for j in outside.any(axis=0).nonzero()[0]:
+    for j in np.flatnonzero(outside.any(axis=0)).tolist():
         cure = "Check the column, or choose another family."
         if family.parent == "binomial":
             cure = f"Code it as 0 and 1, or write factor({names[j]}) or cbind(successes, failures)."

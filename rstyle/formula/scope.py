@@ -78,7 +78,7 @@ class Scope:
                 f"{did_you_mean(name, known)} Define a function of your own under a plain name, "
                 "or compute the column first."
             )
-        return function  # type: ignore[no-any-return]
+        return function
 
     def _find(self, name: str, suits: Callable[[Any], bool]) -> Any:
         for namespace in self.namespaces.maps:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rstyle.arrays import Mask, Positions
+from rstyle.arrays import Mask, Positions, any_in_row
 from rstyle.errors import DataError, listed
 from rstyle.formula.columns import from_narwhals, read_value
 from rstyle.formula.tree import label
@@ -62,8 +62,7 @@ class Table(ABC):
 
     def missing(self, name: str) -> Mask:
         """Say which cells are missing, even in a column that no model could use."""
-        missing = np.asarray(pd.isna(self.raw(self.position(name))))
-        return missing.any(axis=1) if missing.ndim == 2 else missing
+        return any_in_row(np.asarray(pd.isna(self.raw(self.position(name)))))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -77,7 +76,7 @@ class Table(ABC):
 class _PandasTable(Table):
     """Reads the frame's blocks, which pandas keeps private and this class alone touches.
 
-    The public way, `dtypes` and `iloc`, takes longer than a whole small fit, and copies wide frames.
+    The public way, `dtypes` and `iloc`, costs half as much as a small fit, and copies.
     """
 
     def __init__(self, frame: pd.DataFrame) -> None:
@@ -85,7 +84,7 @@ class _PandasTable(Table):
         # large one held as a shallow copy, which pandas 3 shields by copying on write.
         is_small = len(frame.index) * len(frame.columns) <= _SMALL_FRAME_CELLS
         self.shield = None if is_small else (frame := frame.copy(deep=False))
-        manager = frame._mgr  # type: ignore[attr-defined]
+        manager = frame._mgr
         self.blocks = [
             block.values.copy() if is_small else block.values for block in manager.blocks
         ]

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rstyle.arrays import Floats, Mask, Positions, take_rows
+from rstyle.arrays import Floats, Mask, Positions, any_in_row
 from rstyle.errors import DataError, listed
 from rstyle.formula.collation import collation_key
 from rstyle.formula.tree import format_number
@@ -33,12 +33,11 @@ class Numbers:
 
     def missing(self) -> Mask:
         """Say which rows hold a missing value."""
-        missing = np.isnan(self.values)
-        return missing.any(axis=1) if missing.ndim == 2 else missing
+        return any_in_row(np.isnan(self.values))
 
     def take(self, rows: Positions) -> "Numbers":
         """Return the given rows."""
-        return Numbers(take_rows(self.values, rows), self.kind, self.suffixes)
+        return Numbers(self.values[rows], self.kind, self.suffixes)
 
 
 @dataclass(frozen=True, slots=True)

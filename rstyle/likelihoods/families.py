@@ -46,7 +46,7 @@ _STATSMODELS_LINKS = {
 
 @dataclass(frozen=True, slots=True)
 class Family:
-    """A response's distribution and its link. A NegBin's `theta` is None if it is to be estimated."""
+    """A response's distribution and link. A NegBin's `theta` is None if it is estimated."""
 
     name: str
     link: str

@@ -66,7 +66,7 @@ def bglm(
     eff_parents : A dict from a coefficient to its parents; by default, its main effects.
     sumtozero : Whether each group's coefficients must sum to zero.
     start : Starting coefficients, the intercept included, in order or by name.
-    epsilon, maxit : Stop when no parameter moves by `epsilon` of its error, or after `maxit` passes.
+    epsilon, maxit : Stop when no estimate moves by `epsilon` errors, or after `maxit` passes.
 
     Examples
     --------
@@ -75,10 +75,10 @@ def bglm(
     >>> fit = rs.bglm("arrest ~ fin + age + prio", load_rossi(), family="binomial")
     >>> fit.tidy()[["estimate", "std_error"]].round(3)
                  estimate  std_error
-    (Intercept)     0.407      0.552
-    fin            -0.312      0.198
-    age            -0.070      0.022
-    prio            0.100      0.035
+    (Intercept)     0.501      0.543
+    fin            -0.314      0.198
+    age            -0.071      0.022
+    prio            0.099      0.035
     """
     call = Call.record(bglm, locals())
     family = as_family(family)
@@ -115,8 +115,8 @@ def mbglm(
     >>> rs.mbglm("~ treated", samples, y=counts).tidy()[["estimate", "p_adj"]].round(3)
                           estimate  p_adj
     response coefficient
-    a        treated         1.822  0.002
-    b        treated        -0.075  0.901
+    a        treated         1.818  0.001
+    b        treated        -0.068  0.902
     """
     call = Call.record(mbglm, locals())
     family = as_family(family)

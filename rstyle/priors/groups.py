@@ -96,8 +96,8 @@ def read_network(
         )
     if any(dtype.kind not in "fiub" for dtype in frame.dtypes) or frame.isna().any(axis=None):
         raise ArgumentError("A network in group must hold numbers, with 0 for no edge.")
-    rows, columns = (order[penalized[side[order]]] for side, order in
-                     ((down, down.argsort()), (across, across.argsort())))  # fmt: skip
+    rows, columns = down.argsort(), across.argsort()
+    rows, columns = rows[penalized[down[rows]]], columns[penalized[across[columns]]]
     strength = abs(frame.to_numpy()[np.ix_(rows, columns)].astype(float, copy=False))
     np.fill_diagonal(strength, 0)
     if np.isinf(strength).any():

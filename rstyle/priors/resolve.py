@@ -171,7 +171,7 @@ def _check_combination(prior: Prior, grouping: Grouping) -> None:
 
 
 def _add_copies(penalized: Positions, columns: Positions) -> tuple[Positions, Positions]:
-    """Give each repeat in `columns` a copy after the penalized ones, and return all their places."""
+    """Give each repeat in `columns` a copy after the penalized ones, and return all places."""
     places = penalized.searchsorted(columns)
     is_repeat = np.ones(len(columns), dtype=bool)
     is_repeat[np.unique(columns, return_index=True)[1]] = False

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _ROW_INCHES, _LABEL_INCHES, _MARGIN_INCHES = 0.24, 0.16, 1.0
-_MAX_LABELS, _MAX_LABELS_IF_ALL = 40, 200
+_MAX_LABELS, _MAX_LABELS_IF_ALL = 30, 200
 _LARGEST_EXPONENT = 200.0  # A separated fit's ratios would overflow the axis.
 
 
@@ -79,7 +79,7 @@ def _marked(effects: Effects, threshold: float) -> tuple[Mask, Positions]:
     priority = np.argsort(-abs(effects.estimate), kind="stable")
     marked = np.zeros(len(priority), dtype=bool)
     marked[priority[: int(min(threshold, len(priority)))]] = True
-    return marked, priority
+    return marked & (abs(effects.estimate) > 0), priority
 
 
 def _draw(axes: "Axes", points: Floats, rows: Positions, colour: str, crowding: float) -> None:
@@ -120,7 +120,7 @@ def _spread(places: Floats, gap: float, last: int) -> Floats:
     steps = gap * np.arange(len(places))
     slack = places - steps
     middle = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    return middle.clip(0, max(last - steps.max(initial=0), 0)) + steps  # type: ignore[no-any-return]
+    return middle.clip(0, max(last - steps.max(initial=0), 0)) + steps
 
 
 def _use_ratio_axis(axes: "Axes", points: Floats) -> None:
@@ -131,6 +131,8 @@ def _use_ratio_axis(axes: "Axes", points: Floats) -> None:
     decades = np.log10(finite.max()) - np.log10(finite.min())
     if decades < 0.7:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif decades < 1.4:
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
     elif decades < 3:
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))

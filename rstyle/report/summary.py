@@ -26,7 +26,7 @@ class Table:
 
     `headers` renames columns for display, and if given also selects them. A column named in
     `starred` is followed by R's significance stars. A long table shows only its leading rows:
-    those lowest in `rank` if that is given, which `rank_meaning` describes for the rest.
+    those lowest and finite in `rank`, if that is given. `rank_meaning` describes the rest.
     """
 
     name: str
@@ -60,7 +60,8 @@ class Table:
             return slice(None)
         if self.rank is None:
             return slice(LEADING_ROWS)
-        return np.sort(np.argsort(self.rank, kind="stable")[:LEADING_ROWS])
+        leading = np.argsort(self.rank, kind="stable")[:LEADING_ROWS]
+        return np.sort(leading[self.rank[leading] < np.inf])
 
     def text(self) -> str:
         """Lay the table out in fixed-width columns."""

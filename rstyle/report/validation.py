@@ -56,9 +56,8 @@ def observed_against_predicted(
     _diagonal(ax, float(np.median(predicted)))
     note = f"RMSE = {number(measures['mse'] ** 0.5, 3)}"
     if "r2" in measures:
-        note += f"\nR\N{SUPERSCRIPT TWO} = {measures['r2']:.3f}"
-    ax.text(0.04, 0.97, note, transform=ax.transAxes, va="top")
-    ax.set_title("Cross-validated predictions")
+        note += f", R\N{SUPERSCRIPT TWO} = {measures['r2']:.3f}"
+    ax.set_title(f"Cross-validated predictions\n{note}")
     ax.set_xlabel(f"Predicted {shorten(name, 32)}", **PLAIN_TEXT)
     ax.set_ylabel(f"Observed {shorten(name, 32)}", **PLAIN_TEXT)
 

@@ -27,7 +27,7 @@ class Call:
     @property
     def table(self) -> Table:
         """The data, as they were at the time of the call."""
-        return self.arguments["data"]  # type: ignore[no-any-return]
+        return self.arguments["data"]
 
 
 class Fit:
@@ -57,7 +57,7 @@ class Fit:
         if formula is not None:
             text = updated_formula(text, self._design.encoder.plan.frame_labels, formula)
         bound = BoundFormula.of(text, self._design.bindings)
-        return self._call.function(**arguments | changes | {"formula": bound})  # type: ignore[no-any-return]
+        return self._call.function(**arguments | changes | {"formula": bound})
 
     def _title(self) -> str:
         return f"{self._call.function.__name__}: {shorten(self.formula, 240)}"

@@ -206,14 +206,16 @@ class GlmFit(ModeFit):
         return bool(len(self._estimator.prior.penalized))
 
     def _heading(self) -> str:
-        return f"{self._title()}\nFamily: {self.family}\nPrior: {self.prior}\n{self._rows_line(self.nobs)}"
+        lines = f"Family: {self.family}", f"Prior: {self.prior}", self._rows_line(self.nobs)
+        return "\n".join([self._title(), *lines])
 
     def _deviance_lines(self) -> str:
         null, residual = number(self.null_deviance), number(self.deviance())
         width, df_null = max(len(null), len(residual)), self.nobs - self._design.encoder.intercept
+        df_residual = number(self.df_residual)
         return (
             f"    Null deviance: {null:>{width}}  on {df_null} degrees of freedom\n"
-            f"Residual deviance: {residual:>{width}}  on {number(self.df_residual)} degrees of freedom\n"
+            f"Residual deviance: {residual:>{width}}  on {df_residual} degrees of freedom\n"
             f"Effective parameters (df_adj): {number(self.df_adj(), 4)}\n"
             f"AIC: {number(self.aic())}"
         )

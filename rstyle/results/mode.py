@@ -199,7 +199,7 @@ class ModeFit(Fit, ABC):
             headers |= added
         if "pip" in frame:
             headers["pip"] = "pip"
-        rank = frame["p_value"].to_numpy(copy=True)
+        rank = np.where(self._mode.coef == 0, np.inf, frame["p_value"].fillna(1))
         rank[: self._design.encoder.intercept] = -1
         n_aliased = np.count_nonzero(np.isnan(self._mode.coef))
         title = "Coefficients" + f" ({n_aliased} not defined because of singularities)" * bool(

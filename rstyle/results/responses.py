@@ -105,9 +105,12 @@ class ManyGlmFits(Fit):
         return columns
 
     def plot(
-        self, term: str | None = None, threshold: float = 0.05, show_all_vars: bool = False,
+        self,
+        term: str | None = None,
+        threshold: float = 0.05,
+        show_all_vars: bool = False,
         ax: Any = None,
-    ) -> "Axes":  # fmt: skip
+    ) -> "Axes":
         """Draw one coefficient, by default the first slope, for every response.
 
         Responses whose adjusted p-value is under `threshold` are coloured and named.
@@ -118,8 +121,10 @@ class ManyGlmFits(Fit):
         if len(found) != 1 or found[0] < encoder.intercept:
             raise ArgumentError(f"term must name one coefficient among {listed(slopes)}.")
         columns = self._columns(slice(found[0], found[0] + 1))
-        values = [columns[name][:, 0] for name in ("estimate", "conf_low", "conf_high", "p_adj")]
-        effects = Effects(self.responses, *values, "Response", "Adjusted p")  # type: ignore[call-arg,arg-type]
+        estimate, low, high, p = (
+            columns[name][:, 0] for name in ("estimate", "conf_low", "conf_high", "p_adj")
+        )
+        effects = Effects(self.responses, estimate, low, high, p, "Response", "Adjusted p")
         quantity = f"Coefficient of {encoder.names.list[found[0]]}"
         return forest(effects, threshold, show_all_vars, quantity, False, ax)
 
@@ -138,7 +143,7 @@ class ManyGlmFits(Fit):
             "p_value": "p",
             "p_adj": "p (BH)",
         }
-        rank = frame["p_value"].to_numpy()
+        rank = frame["p_value"].fillna(1).to_numpy()
         return Summary(
             [
                 repr(self),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from rstyle.arrays import Floats, Mask, Positions
+from rstyle.arrays import Floats, Mask, Positions, any_in_row
 from rstyle.priors.resolve import ColumnPrior
 
 _ALIASED = 1e-11  # The tolerance of R's glm.
@@ -41,7 +41,7 @@ def find_basis(
     R = linalg.qr(standardized, mode="raw", overwrite_a=True, check_finite=False)[1]
     sums, meets = np.empty((0, len(slopes))), np.empty(0, dtype=bool)
     if prior.sums is not None:
-        meets = ~prior.sums[:, len(prior.flat) :].any(axis=1) & (prior.totals == 0)
+        meets = ~any_in_row(prior.sums[:, len(prior.flat) :] != 0) & (prior.totals == 0)
         sums = prior.sums[meets, prior.intercept : len(prior.flat)] / spread[slopes]
         sums /= np.linalg.norm(sums, axis=1, keepdims=True)
     uncentred_length = np.hypot(1, centre[slopes] * factor[slopes])
@@ -56,7 +56,7 @@ def find_basis(
 def _independent_columns(matrix: Floats, tolerance: Floats) -> Positions:
     """Keep, from left to right, the columns that stand out from the span of those kept."""
     kept = np.arange(matrix.shape[1])
-    R = np.linalg.qr(matrix, mode="r")
+    R = np.asarray(np.linalg.qr(matrix, mode="r"))
     while (short := np.flatnonzero(abs(R.diagonal()) <= tolerance[kept[: len(R)]])).size:
         kept = np.delete(kept, short[0])
         if not kept.size:

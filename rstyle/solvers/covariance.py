@@ -69,4 +69,4 @@ class Covariance:
 
     def _variances(self, loadings: Floats) -> Floats:
         projected = loadings @ self.U.T
-        return abs((projected * projected) @ self.signs + (loadings * loadings) @ self.d)  # type: ignore[no-any-return]
+        return abs((projected * projected) @ self.signs + (loadings * loadings) @ self.d)

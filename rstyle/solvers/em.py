@@ -63,7 +63,7 @@ class FoldSolver:
         if self.whole is not None:
             (old, gram), new = self.whole, problem.coordinates
             ratio = (old.spread * new.factor)[new.source]
-            if ratio.max() < _MAX_SHRINKAGE:
+            if ratio.size and ratio.max() < _MAX_SHRINKAGE:
                 # A column in the new coordinates is ratio times the old one, plus shift.
                 shift = ((old.centre - new.centre) * new.factor)[new.source]
                 cross = np.outer(shift, ratio * gram[0] + gram[0, 0] / 2 * shift)
@@ -118,7 +118,7 @@ class Problem:
         if status == Status.INVALID:
             raise DataError(
                 f"No valid coefficients were found for family {family}: the means leave their "
-                "range, or overflow. Try another link, rescale the data, or give other start values."
+                "range, or overflow. Try another link or start, or rescale the data."
             )
         coef, approximation = self._read(inference or family.has_dispersion)
         dispersion, se_theta = 1.0, None

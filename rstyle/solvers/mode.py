@@ -28,7 +28,7 @@ class Inference:
 
 @dataclass(frozen=True, slots=True)
 class WorkingPrior:
-    """The prior's last state, by working coefficient; `pip` and `theta` by member of the mixture."""
+    """The prior's last state, by working coefficient; `pip` and `theta` by a mixture's member."""
 
     coordinates: Coordinates
     scale: Floats
@@ -112,9 +112,13 @@ def describe_problems(status: int, dispersion: float, estimated_theta: float) ->
     problems = []
     if status == Status.SEPARATED:
         problems.append(
-            "There is separation: the likelihood keeps rising as some coefficient goes to infinity, "
+            "There is separation: the likelihood keeps rising as a coefficient goes to infinity, "
             "so estimates and errors mean little. Give the slopes a prior, such as "
             "rs.Student(0, 2.5), and check that the response varies."
+        )
+    elif status == Status.STUCK:
+        problems.append(
+            "The fit did not converge: some means are at the edge of their range. Use another link."
         )
     elif status == Status.EXHAUSTED:
         problems.append(

@@ -70,13 +70,21 @@ def solve_responses(
     done = np.flatnonzero(~np.isin(status, _UNFINISHED))
     coef, errors, pip = np.concatenate([batch.matrices for batch in batches], axis=1)[:, done]
     df_residual, dispersion, theta = np.hstack([batch.vectors for batch in batches])[:, done]
-    responses, status = [names[i] for i in done], status[done]
+    responses, status = [names[i] for i in done.tolist()], status[done]
     estimated = theta.tolist() if estimator.family.estimates_theta else [math.nan] * len(done)
-    endings = zip(responses, status.tolist(), dispersion.tolist(), estimated, strict=True)
+    problems = map(describe_problems, status.tolist(), dispersion.tolist(), estimated)
     return Estimates(
-        responses, coef, errors * np.sqrt(dispersion)[:, None], pip, df_residual, dispersion, theta,
-        status, failures, {name: describe_problems(*ending) for name, *ending in endings},  # type: ignore[arg-type]
-    )  # fmt: skip
+        responses=responses,
+        coef=coef,
+        std_error=errors * np.sqrt(dispersion)[:, None],
+        pip=pip,
+        df_residual=df_residual,
+        dispersion=dispersion,
+        theta=theta,
+        status=status,
+        failures=failures,
+        problems=dict(zip(responses, problems, strict=True)),
+    )
 
 
 def _solve_batch(shared: tuple[EmEstimator, Sample], Y: Floats) -> _Batch:

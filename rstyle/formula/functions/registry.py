@@ -115,7 +115,7 @@ def recall(store: dict[Any, Any], key: object, compute: Callable[[], T]) -> T:
     """Return what is stored under a key, computing it the first time."""
     if key not in store:
         store[key] = compute()
-    return store[key]  # type: ignore[no-any-return]
+    return store[key]
 
 
 @dataclass(frozen=True, slots=True)

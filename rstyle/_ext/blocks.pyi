@@ -1,0 +1,6 @@
+from rstyle.arrays import Floats, Positions
+
+def copy_products(
+    source: Floats, rows: Positions | None, members: Positions, out: Floats, targets: Positions
+) -> bool: ...
+def take_rows(X: Floats, rows: Positions) -> Floats: ...

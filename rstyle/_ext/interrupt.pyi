@@ -1,0 +1,4 @@
+from contextvars import ContextVar
+from threading import Event
+
+stop_event: ContextVar[Event | None]

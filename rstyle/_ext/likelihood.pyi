@@ -1,0 +1,2 @@
+class Likelihood:
+    pearson: float

@@ -1,0 +1,4 @@
+MAX_THETA: float
+
+class ThetaSearch:
+    information: float

@@ -1,0 +1,3 @@
+from rstyle.arrays import Floats
+
+def interpolate(x: Floats, breaks: Floats, values: Floats) -> Floats: ...

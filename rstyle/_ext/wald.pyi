@@ -1,0 +1,3 @@
+from rstyle.arrays import Floats
+
+def wald_table(estimate: Floats, error: Floats, df: Floats, level: float) -> Floats: ...
