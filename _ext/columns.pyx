@@ -13,6 +13,9 @@ cdef class Columns:
 
     Products use X as it is and then correct for the centres. That loses as many digits as a
     centre exceeds its column's spread by, so a caller centres such a matrix first.
+
+    A source past the last column of X is one of the likelihood's own parameters, which passes
+    straight to the end of eta. `carried` is a likelihood's to keep running sums in, by column.
     """
 
     def __init__(
@@ -26,6 +29,7 @@ cdef class Columns:
         self.X = view(X, X.shape[0], X.shape[1])
         self.n_rows, self.size = X.shape[0], source.shape[0]
         self.by_source = np.empty(X.shape[1])
+        self.carried = np.empty((self.size, 2))
 
     cdef void multiply(self, const double* beta, const double* offset, double* eta) noexcept nogil:
         """eta = offset + the working columns times beta."""
@@ -33,8 +37,10 @@ cdef class Columns:
         cdef double shift = 0
         fill(&self.by_source[0], self.X.columns, 0)
         for j in range(self.size):
-            if beta[j] != 0:
-                s = self.source[j]
+            s = self.source[j]
+            if s >= self.X.columns:
+                eta[self.n_rows + s - self.X.columns] = beta[j]
+            elif beta[j] != 0:
                 self.by_source[s] += beta[j] * self.factor[s]
                 shift += beta[j] * self.factor[s] * self.centre[s]
                 nonzero += 1
@@ -55,7 +61,25 @@ cdef class Columns:
         gemv(b"T", 1, self.X, residual, 0, &self.by_source[0])
         for j in range(self.size):
             s = self.source[j]
-            out[j] = (self.by_source[s] - self.centre[s] * sums[0]) * self.factor[s]
+            if s >= self.X.columns:
+                out[j] = residual[self.n_rows + s - self.X.columns]
+            else:
+                out[j] = (self.by_source[s] - self.centre[s] * sums[0]) * self.factor[s]
+
+
+cdef void scale_rows(
+    const double* x, double centre, double factor, const double* root, Py_ssize_t n, double* out
+) noexcept nogil:
+    """Write a working column with each row multiplied by `root`."""
+    scale_rows_here(x, centre, factor, root, n, out)  # Other modules cannot call a dispatched one.
+
+
+cdef dispatched scale_rows_here(
+    const double* x, double centre, double factor, const double* root, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = (x[i] - centre) * factor * root[i]
 
 
 def linear_predictor(const double[::1, :] X, const double[::1] beta, const double[::1] offset):
@@ -80,15 +104,15 @@ cdef dispatched add_product(Matrix X, const double* beta, double* eta) noexcept 
         first = last
 
 
-def describe_columns(const double[::1, :] X, bint has_intercept):
+def describe_columns(const double[::1, :] X, Py_ssize_t first_centred, Py_ssize_t n_own):
     """Return how to standardize each column, and the largest ratio of a centre to its spread.
 
-    The four rows are the centre, which is 0 without an intercept; the spread about it; the factor,
+    The four rows are the centre, which is 0 before column `first_centred`; the spread about it; the factor,
     1 / spread; and the spread over the divisor of autoscaling, which is the distance between a
     column's values if it has two, and else its sd. A column that centring makes zero has the
-    spread 1 and the factor 0.
+    spread 1 and the factor 0. `n_own` further entries leave their parameters as they are.
     """
-    described = np.empty((4, X.shape[1]))
+    described = np.empty((4, X.shape[1] + n_own))
     cdef double[:, ::1] out = described
     cdef Py_ssize_t n = X.shape[0], j
     cdef double gap, mean, sd, centre, size, farthest = 0
@@ -97,11 +121,13 @@ def describe_columns(const double[::1, :] X, bint has_intercept):
             gap, mean, sd = two_value_gap(&X[0, j], n), X[0, j], 0
             if gap != 0:
                 moments(&X[0, j], n, &mean, &sd)
-            centre = mean if has_intercept and j > 0 else 0
+            centre = mean if j >= first_centred else 0
             size = hypot(mean - centre, sd)
             out[0, j], out[1, j], out[2, j] = centre, size or 1, 1 / size if size else 0
             out[3, j] = out[1, j] / (gap if gap > 0 else sd or 1)
             farthest = fmax(farthest, fabs(centre * out[2, j]))
+        for j in range(X.shape[1], out.shape[1]):
+            out[0, j], out[1, j], out[2, j], out[3, j] = 0, 1, 1, 1
     return described, farthest
 
 

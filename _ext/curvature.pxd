@@ -16,13 +16,13 @@ cdef class Curvature:
     cdef Likelihood likelihood
     cdef Interrupt interrupt
     cdef Py_ssize_t n_covered, spare_rows
-    cdef bint is_frozen
+    cdef bint is_frozen, is_definite
     cdef Py_ssize_t[::1] covered, place
     cdef double[::1] diagonal
     cdef Buffer gram_memory, band_memory
     cdef Matrix gram
 
-    cdef double refresh(self, double tolerance) noexcept nogil
+    cdef double refresh(self, double tolerance, bint definite) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef int cover(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil
     cdef int allocate(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil

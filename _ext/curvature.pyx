@@ -1,4 +1,4 @@
-"""The likelihood's curvature H = Z'Z in the coefficients, formed only where and when needed."""
+"""The likelihood's curvature H = Z'SZ in the coefficients, formed only where and when needed."""
 
 from libc.math cimport INFINITY
 
@@ -52,13 +52,18 @@ cdef class Curvature:
         self.diagonal = np.zeros(columns.size)
         self.gram_memory, self.band_memory = Buffer(), Buffer()
 
-    cdef double refresh(self, double tolerance) noexcept nogil:
-        """Start again if H has drifted past a relative tolerance. Returns the drift it found."""
-        cdef double drift = self.likelihood.drift() if self.is_frozen else INFINITY
+    cdef double refresh(self, double tolerance, bint definite) noexcept nogil:
+        """Start again if H has drifted past a relative tolerance. Returns the drift it found.
+
+        `definite` asks for a semi-definite stand-in where the likelihood is not concave.
+        """
+        definite |= self.likelihood.is_concave
+        cdef bint usable = self.is_frozen and definite == self.is_definite
+        cdef double drift = self.likelihood.drift() if usable else INFINITY
         if not drift <= tolerance:
             self.forget()
-            self.likelihood.freeze()
-            self.is_frozen = True
+            self.likelihood.freeze(definite)
+            self.is_frozen, self.is_definite = True, definite
             return INFINITY
         return drift
 
@@ -82,17 +87,19 @@ cdef class Curvature:
         # Z is made a band at a time, in cache. The stride avoids cache-set conflicts.
         cdef Py_ssize_t height = min(512 if count <= 64 else 256, max(n // 8, 64) // 8 * 8)
         cdef Matrix band, upcoming
+        cdef double sign
         self.band_memory.shape(height + 8, count, &band)
         while first < n:
-            rows = min(height, n - first)
+            sign = 1 if first < self.likelihood.n_positive else -1
+            rows = min(height, (self.likelihood.n_positive if sign > 0 else n) - first)
             for m in range(count):
                 self.likelihood.root(self.columns, wanted[m], first, rows, column(band, m))
                 fill(column(band, m) + rows, LANES - 1, 0)
             if count <= TILED_COLUMNS:
                 upcoming = part(self.columns.X, first + rows, 0, rows, min(count, self.columns.X.columns))
-                add_gram(part(band, 0, 0, rows, count), self.gram, upcoming)
+                add_gram(sign, part(band, 0, 0, rows, count), self.gram, upcoming)
             else:
-                syrk(b"U", b"T", 1, part(band, 0, 0, rows, count), self.gram)
+                syrk(b"U", b"T", sign, part(band, 0, 0, rows, count), self.gram)
             first += rows
             self.interrupt.poll()
         for m in range(count):
@@ -114,7 +121,7 @@ cdef class Curvature:
         cdef const Py_ssize_t[::1] everything = np.arange(self.columns.size)
         cdef Py_ssize_t j
         self.likelihood.evaluate(&self.likelihood.offset[0])
-        self.refresh(0)
+        self.refresh(0, False)
         self.allocate(&everything[0], self.columns.size)
         for j in range(self.columns.size):
             copy(j, &gram[j, 0], column(self.gram, j))
@@ -139,12 +146,13 @@ cdef class Curvature:
 
     cdef void root(self, Py_ssize_t j, double* out) noexcept nogil:
         """Write all of column j of Z."""
-        self.likelihood.root(self.columns, j, 0, self.likelihood.n_root_rows, out)
-        self.diagonal[j] = dot(self.likelihood.n_root_rows, out, out)
+        cdef Py_ssize_t n = self.likelihood.n_root_rows, m = self.likelihood.n_positive
+        self.likelihood.root(self.columns, j, 0, n, out)
+        self.diagonal[j] = dot(m, out, out) - dot(n - m, out + m, out + m)
 
 
 def gram_matrix(Columns columns, Likelihood likelihood):
-    """Return H over all columns, for a likelihood whose curvature never changes."""
+    """Return H over all columns at eta = offset, for a likelihood with no parameters of its own."""
     cdef Curvature curvature = Curvature(columns, likelihood, Interrupt(), 0)
     cdef const Py_ssize_t[::1] everything = np.arange(columns.size)
     result = np.empty((columns.size, columns.size))
@@ -152,7 +160,7 @@ def gram_matrix(Columns columns, Likelihood likelihood):
     cdef Py_ssize_t a, b
     with nogil:
         likelihood.evaluate(&likelihood.offset[0])
-        curvature.refresh(0)
+        curvature.refresh(0, False)
         curvature.cover(&everything[0], columns.size)
         for a in range(columns.size):
             for b in range(a + 1):
@@ -160,8 +168,8 @@ def gram_matrix(Columns columns, Likelihood likelihood):
     return result
 
 
-cdef dispatched add_gram(Matrix Z, Matrix gram, Matrix upcoming) noexcept nogil:
-    """Add Z'Z to the upper triangle. Each column of Z is padded with zeros to whole lanes.
+cdef dispatched add_gram(double sign, Matrix Z, Matrix gram, Matrix upcoming) noexcept nogil:
+    """Add sign Z'Z to the upper triangle. Each column of Z is padded with zeros to whole lanes.
 
     Each of the first tiles also fetches a column of `upcoming`, so that waiting for memory
     overlaps the arithmetic.
@@ -170,14 +178,14 @@ cdef dispatched add_gram(Matrix Z, Matrix gram, Matrix upcoming) noexcept nogil:
     while top < Z.columns:
         side = top
         while side < Z.columns:
-            add_tile(Z, top, side, gram, column(upcoming, min(tile, upcoming.columns - 1)))
+            add_tile(sign, Z, top, side, gram, column(upcoming, min(tile, upcoming.columns - 1)))
             tile += 1
             side += TILE_COLUMNS
         top += TILE_ROWS
 
 
 cdef inline void add_tile(
-    Matrix Z, Py_ssize_t top, Py_ssize_t side, Matrix gram, const double* upcoming
+    double sign, Matrix Z, Py_ssize_t top, Py_ssize_t side, Matrix gram, const double* upcoming
 ) noexcept nogil:
     """A tile's sums and operands just fill the 16 vector registers."""
     cdef lanes sums[TILE_ROWS][TILE_COLUMNS]
@@ -202,4 +210,4 @@ cdef inline void add_tile(
     for b in range(TILE_COLUMNS):
         for a in range(TILE_ROWS):
             if top + a <= side + b <= last:
-                column(gram, side + b)[top + a] += total(sums[a][b])
+                column(gram, side + b)[top + a] += sign * total(sums[a][b])

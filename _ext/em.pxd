@@ -23,6 +23,7 @@ cdef class Em:
     cdef const double[::1] start
     cdef double epsilon
     cdef int max_passes
+    cdef Py_ssize_t eta_size
     cdef bint has_intercept, may_separate
     cdef bint flat_checked
 
@@ -32,7 +33,7 @@ cdef class Em:
     cdef double* trial
     cdef readonly double dispersion
     cdef readonly int passes
-    cdef double delta, expected_delta, eta_move, prior_move, exact_pearson
+    cdef double delta, expected_delta, eta_move, prior_move, exact_pearson, known_deviance
     cdef bint is_late, exact_zeros, guarded, turned_back
 
     cdef Status fit(self) except RAISED nogil
@@ -50,4 +51,6 @@ cdef class Em:
     cdef void accelerate(self, double dispersion_before) noexcept nogil
     cdef double advance(self) noexcept nogil
     cdef bint advance_on_quadratic(self) noexcept nogil
-    cdef double objective(self, const double* beta, const double* eta) noexcept nogil
+    cdef double objective(self, const double* beta) noexcept nogil
+    cdef double ceiling(self) noexcept nogil
+    cdef bint has_flat_slopes(self) noexcept nogil

@@ -4,7 +4,7 @@ This is the EM-IWLS iteration of Yi and Ma (2012). A posterior may have several 
 answer is the one that the plain iteration reaches, so shortcuts wait until it has nearly stopped.
 """
 
-from libc.math cimport INFINITY, exp, fabs, isfinite, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, isfinite, isnan, log, sqrt
 
 from rstyle._ext.interrupt cimport Interrupt
 from rstyle._ext.linalg cimport Matrix, cholesky, column, copy, dot, fill, part
@@ -18,6 +18,8 @@ cdef double STALE_ERROR = 0.002, STALE_SHARE = 0.05
 cdef double ROUNDING = 1e-15
 # Flat columns with a smaller relative pivot would cost the variances over half their digits.
 cdef double MIN_PIVOT = 1e-7
+# Over so small a change in eta the curvature cannot double, so a Newton step must gain.
+cdef double SAFE_MOVE = 0.2
 cdef int MAX_HALVINGS = 60
 
 
@@ -26,7 +28,8 @@ cdef class Em:
 
     It stops when delta, the largest change in any parameter, is under `epsilon`. A coefficient's
     change is measured in units of sqrt(dispersion / H_jj), and a variance's on the log scale.
-    With an intercept, that is column 0. Unless `flat_checked`, nearly collinear flat columns end it.
+    An intercept or the likelihood's own parameters come first of all. Unless `flat_checked`, nearly
+    collinear flat columns end the fit at once.
     """
 
     def __init__(
@@ -48,8 +51,9 @@ cdef class Em:
         self.beta, self.target = np.empty(prior.size), np.empty(prior.size)
         self.gradient, self.bent = np.empty(prior.size), np.empty(prior.size)
         self.last_step = np.empty(prior.size)
-        self.etas = np.empty(2 * likelihood.n_rows)
-        self.eta, self.trial = &self.etas[0], &self.etas[likelihood.n_rows]
+        self.eta_size = likelihood.n_rows + likelihood.n_own
+        self.etas = np.empty(2 * self.eta_size)
+        self.eta, self.trial = &self.etas[0], &self.etas[self.eta_size]
 
     def take_gram(self, const double[:, ::1] gram):
         """Use a known H for a quadratic likelihood, instead of forming it."""
@@ -63,10 +67,12 @@ cdef class Em:
         return status
 
     cdef Status fit(self) except RAISED nogil:
-        """Iterate with full steps; if they diverge or cycle, start again with a line search."""
-        self.guarded = False
+        """Iterate; if full steps diverge or cycle, start again with a line search."""
+        self.guarded = self.likelihood.searches_line
         cdef Status status = self.iterate()
-        if status in (STUCK, INVALID) or (status == RUNNING and self.passes < self.max_passes):
+        if self.guarded:  # Such a likelihood has no edge to be stuck at, short of infinity.
+            status = SEPARATED if status == STUCK and self.may_separate else status
+        elif status in (STUCK, INVALID) or (status == RUNNING and self.passes < self.max_passes):
             self.guarded = True
             status = self.iterate()
         if status != INVALID and status != COLLINEAR:
@@ -91,7 +97,7 @@ cdef class Em:
         self.passes, self.delta, self.eta_move, self.is_late = 0, INFINITY, INFINITY, False
         self.expected_delta = INFINITY
         self.exact_zeros = self.prior.is_laplace and self.prior.mixture is None
-        self.may_separate = self.likelihood.may_separate(self.prior.n_flat > self.has_intercept)
+        self.may_separate = self.likelihood.may_separate(self.has_flat_slopes())
         self.ridge.is_factored = False
         self.curvature.is_frozen &= self.likelihood.is_quadratic
         self.anderson.reset()
@@ -106,10 +112,14 @@ cdef class Em:
             if self.has_intercept:
                 self.beta[0] = self.likelihood.null_intercept()
         self.columns.multiply(&self.beta[0], &self.likelihood.offset[0], self.eta)
+        self.likelihood.start_own(self.eta)
+        copy(self.likelihood.n_own, self.eta + self.likelihood.n_rows, &self.beta[0])
         if self.start is None and not self.likelihood.begin(self.eta, self.trial):
             return INVALID
-        if (self.start is not None or self.guarded) and not self.likelihood.evaluate(self.eta):
-            return INVALID
+        if self.start is not None or (self.guarded and not self.likelihood.searches_line):
+            if not self.likelihood.evaluate(self.eta):
+                return INVALID
+        self.known_deviance = NAN
         self.take_gradient()
         self.dispersion = 1
         if self.likelihood.has_dispersion:
@@ -117,14 +127,18 @@ cdef class Em:
         self.prior.reset(self.dispersion)
         return RUNNING if self.flat_columns_are_independent() else COLLINEAR
 
+    cdef bint has_flat_slopes(self) noexcept nogil:
+        return self.prior.n_flat > self.has_intercept + self.likelihood.n_own
+
     cdef bint flat_columns_are_independent(self) except -1 nogil:
         cdef Py_ssize_t j, count = self.prior.n_flat, size = self.prior.size
+        cdef double reference
         cdef Py_ssize_t* columns = &self.ridge.system.order[0]
-        if count <= self.has_intercept or self.flat_checked:
+        if not self.has_flat_slopes() or self.flat_checked:
             return True
         for j in range(size):
             columns[j] = j
-        self.curvature.refresh(0)
+        self.curvature.refresh(0, True)
         # The first step will want H over every column, unless it is wide or sparse.
         cdef bint whole = size <= self.likelihood.n_root_rows and not self.exact_zeros
         self.curvature.cover(columns, size if whole else count)
@@ -133,7 +147,8 @@ cdef class Em:
         if not cholesky(factor):
             return False
         for j in range(count):
-            if column(factor, j)[j] ** 2 < MIN_PIVOT * self.curvature.diagonal[j]:
+            reference = max(self.curvature.diagonal[j], self.likelihood.typical_curvature)
+            if column(factor, j)[j] ** 2 < MIN_PIVOT * reference:
                 return False
         return True
 
@@ -180,7 +195,7 @@ cdef class Em:
     cdef Status verdict(self, double change, double move, double bend, double gain) noexcept nogil:
         """Decide whether to stop. `gain` is the fall in deviance that the model predicted."""
         if self.may_separate and self.eta_move > 0.01 and fabs(gain) < 1:
-            if fabs(gain) < 1e-10 * (0.1 + self.likelihood.deviance(self.eta)):
+            if fabs(gain) < 1e-10 * (0.1 + self.likelihood.deviance()):
                 return SEPARATED
             return RUNNING
         if self.prior.is_laplace and not self.exact_zeros:
@@ -206,6 +221,7 @@ cdef class Em:
         self.columns.multiply(&self.beta[0], &self.likelihood.offset[0], self.eta)
         if not self.likelihood.evaluate(self.eta):
             return False
+        self.known_deviance = NAN
         self.take_gradient()
         return True
 
@@ -228,7 +244,7 @@ cdef class Em:
             step = self.target[j] - self.beta[j]
             if not self.exact_zeros:
                 in_prior += step * step * self.prior.precision[j]
-            step *= sqrt(self.curvature.diagonal[j])
+            step *= sqrt(fabs(self.curvature.diagonal[j]))
             largest = max(largest, fabs(step))
             onward += step * self.last_step[j]
             self.last_step[j] = step
@@ -247,7 +263,7 @@ cdef class Em:
         if self.anderson.count < 0:
             fill(&self.anderson.weight[size], n_theta + 1, 1)
             for j in range(size):
-                self.anderson.weight[j] = sqrt(self.curvature.diagonal[j] / self.dispersion)
+                self.anderson.weight[j] = sqrt(fabs(self.curvature.diagonal[j]) / self.dispersion)
         copy(size, &self.beta[0], point)
         copy(size, &self.target[0], image)
         point[size], image[size] = log(dispersion_before), log(self.dispersion)
@@ -266,33 +282,41 @@ cdef class Em:
                 self.prior.mixture.theta[j] = min(image[size + 1 + j], 0.99)
 
     cdef double advance(self) noexcept nogil:
-        """Move to the target, halving while it is invalid. Returns the share moved, or 0."""
+        """Move to the target, halving while it is invalid or worse. Returns the share moved, or 0."""
         cdef Py_ssize_t i, j, _
-        cdef double length = 1, ceiling = INFINITY
+        cdef double length = 1
         if self.advance_on_quadratic():
             return 1
-        if self.guarded and self.delta > 1e-4:  # A shorter step's gain is lost in rounding.
-            ceiling = self.objective(&self.beta[0], self.eta)
-            ceiling += 1e-12 * fabs(ceiling)
         self.columns.multiply(&self.target[0], &self.likelihood.offset[0], self.trial)
+        self.eta_move = 0
+        for i in range(self.eta_size if self.may_separate or self.guarded else 0):
+            self.eta_move = max(self.eta_move, fabs(self.trial[i] - self.eta[i]))
+        cdef double ceiling = self.ceiling()
         for _ in range(MAX_HALVINGS):
-            if ceiling == INFINITY or self.objective(&self.target[0], self.trial) <= ceiling:
-                if self.likelihood.evaluate(self.trial):
+            if self.likelihood.evaluate(self.trial):
+                self.known_deviance = NAN
+                if ceiling == INFINITY or self.objective(&self.target[0]) <= ceiling:
                     break
-            length /= 2
+            length, self.eta_move = length / 2, self.eta_move / 2
             for j in range(self.prior.size):
                 self.target[j] = (self.target[j] + self.beta[j]) / 2
-            for i in range(self.likelihood.n_rows):
+            for i in range(self.eta_size):
                 self.trial[i] = (self.trial[i] + self.eta[i]) / 2
         else:
             return 0
-        self.eta_move = 0
-        for i in range(self.likelihood.n_rows if self.may_separate else 0):
-            self.eta_move = max(self.eta_move, fabs(self.trial[i] - self.eta[i]))
         self.eta, self.trial = self.trial, self.eta
         copy(self.prior.size, &self.target[0], &self.beta[0])
         self.take_gradient()
         return length
+
+    cdef double ceiling(self) noexcept nogil:
+        """The objective that a step must not exceed, or infinity if it needs no check."""
+        if not self.guarded or self.delta < 1e-4:  # So short a step's gain is lost in rounding.
+            return INFINITY
+        if self.likelihood.searches_line and self.likelihood.is_concave and self.eta_move < SAFE_MOVE:
+            return INFINITY
+        cdef double now = self.objective(&self.beta[0])
+        return now + 1e-12 * fabs(now)
 
     cdef bint advance_on_quadratic(self) noexcept nogil:
         """Move without reading the data, where the quadratic model is the likelihood itself.
@@ -319,6 +343,9 @@ cdef class Em:
             self.gradient[j] -= self.bent[j]
         return True
 
-    cdef double objective(self, const double* beta, const double* eta) noexcept nogil:
+    cdef double objective(self, const double* beta) noexcept nogil:
+        """This pass's penalty at beta, plus the deviance at the last evaluation."""
         cdef double penalty = self.prior.penalty(beta, self.exact_zeros)
-        return self.likelihood.deviance(eta) + (2 * penalty if self.exact_zeros else penalty)
+        if isnan(self.known_deviance):
+            self.known_deviance = self.likelihood.deviance()
+        return self.known_deviance + (2 * penalty if self.exact_zeros else penalty)

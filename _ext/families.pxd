@@ -1,6 +1,9 @@
 """One row of a generalized linear model: its link, variance, deviance and density."""
 
-from libc.math cimport INFINITY, M_PI, M_SQRT1_2, NAN, atan2, erfc, exp, expm1, fabs, lgamma, log, log1p, sqrt
+from libc.math cimport (
+    INFINITY, M_PI, M_SQRT1_2, NAN, atan2, erfc, exp, expm1, fabs, lgamma, log, log1p, sqrt, tan,
+)
+from scipy.special.cython_special cimport ndtri
 
 from rstyle._ext.elementary cimport bounded_exp, clip
 
@@ -10,7 +13,7 @@ cdef enum Family:
 
 
 cdef enum Link:
-    IDENTITY, LOG, INVERSE, INVERSE_SQUARE, SQRT, LOGIT, PROBIT, CLOGLOG, CAUCHIT
+    IDENTITY, LOG, INVERSE, INVERSE_SQUARE, SQRT, LOGIT, PROBIT, CLOGLOG, LOGLOG, CAUCHIT
 
 
 cdef struct Mean:
@@ -42,6 +45,9 @@ cdef inline Mean inverse_link(Link link, double eta) noexcept nogil:
     if link == CLOGLOG:
         x = exp(clip(eta, -690, 6.5))
         return Mean(-expm1(-x), exp(-x), x * exp(-x))
+    if link == LOGLOG:
+        x = exp(clip(-eta, -690, 6.5))
+        return Mean(exp(-x), -expm1(-x), x * exp(-x))
     if link == CAUCHIT:
         return from_tail(eta, atan2(1, fabs(eta)) / M_PI, 1 / (M_PI * (1 + eta * eta)))
     if link == INVERSE:
@@ -50,6 +56,26 @@ cdef inline Mean inverse_link(Link link, double eta) noexcept nogil:
         mu = 1 / sqrt(eta)
         return Mean(mu, NAN, -mu / (2 * eta))
     return Mean(eta * eta, NAN, 2 * eta)
+
+
+cdef inline double apply_link(Link link, double mu) noexcept nogil:
+    if link == IDENTITY:
+        return mu
+    if link == LOG:
+        return log(mu)
+    if link == LOGIT:
+        return log(mu / (1 - mu))
+    if link == PROBIT:
+        return ndtri(mu)
+    if link == CLOGLOG:
+        return log(-log1p(-mu))
+    if link == LOGLOG:
+        return -log(-log(mu))
+    if link == CAUCHIT:
+        return tan(M_PI * (mu - 0.5))
+    if link == SQRT:
+        return sqrt(mu)
+    return 1 / mu if link == INVERSE else 1 / (mu * mu)
 
 
 cdef inline bint is_valid(Family family, Link link, double eta, Mean mean) noexcept nogil:

@@ -10,6 +10,7 @@ cdef class Glm(Likelihood):
     cdef readonly ThetaSearch search
     cdef const double[::1] response, prior_weight
     cdef const double* y
+    cdef const double* eta
     cdef double[::1] weight, root_weight
 
     cdef void set_response(self, const double* y) noexcept nogil

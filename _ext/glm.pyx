@@ -1,11 +1,10 @@
 """The likelihood of a generalized linear model, for solvers and for results."""
 
-from libc.math cimport INFINITY, M_PI, NAN, fabs, isfinite, log, log1p, sqrt, tan
-from scipy.special.cython_special cimport ndtri
+from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
 
 from rstyle._ext cimport families as fam
-from rstyle._ext.columns cimport Columns
-from rstyle._ext.families cimport Mean, excess, inverse_link, is_valid, variance
+from rstyle._ext.columns cimport Columns, scale_rows
+from rstyle._ext.families cimport Mean, apply_link, excess, inverse_link, is_valid, variance
 from rstyle._ext.linalg cimport column, copy, dot
 from rstyle._ext.simd cimport add_up, dispatched
 
@@ -35,7 +34,8 @@ cdef class Glm(Likelihood):
         bint has_dispersion,
     ):
         self.family, self.link = FAMILIES[family], LINKS[link]
-        self.n_rows = self.n_root_rows = y.shape[0]
+        self.n_rows = self.n_root_rows = self.n_positive = y.shape[0]
+        self.is_concave = True  # In that Fisher scoring always has a definite curvature.
         self.response, self.prior_weight, self.offset = y, weights, offset
         self.has_dispersion = has_dispersion
         self.is_quadratic = self.family == fam.GAUSSIAN and self.link == fam.IDENTITY
@@ -116,6 +116,7 @@ cdef class Glm(Likelihood):
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:
         cdef double previous = self.theta
+        self.eta = eta
         if self.search is not None:
             count_means(self.link, eta, self.n_rows, &self.residual[0])
             if not isfinite(dot(self.n_rows, &self.residual[0], &self.residual[0])):
@@ -133,18 +134,19 @@ cdef class Glm(Likelihood):
         self.pearson, self.magnitude = rows.pearson, rows.magnitude
         return isfinite(self.pearson)
 
-    cdef double deviance(self, const double* eta) noexcept nogil:
+    cdef double deviance(self) noexcept nogil:
         cdef Py_ssize_t i
         cdef Mean mean
-        cdef double total = 0
+        cdef double total = 0, weight
         for i in range(self.n_rows):
-            mean = inverse_link(self.link, eta[i])
-            if not is_valid(self.family, self.link, eta[i], mean):
-                return INFINITY
-            total += self.prior_weight[i] * fam.unit_deviance(self.family, self.theta, self.y[i], mean)
+            mean, weight = inverse_link(self.link, self.eta[i]), self.prior_weight[i]
+            if self.search is None:
+                total += weight * fam.unit_deviance(self.family, self.theta, self.y[i], mean)
+            else:  # Deviances at different thetas cannot be compared.
+                total -= 2 * fam.log_density(self.family, self.theta, 1, self.y[i], weight, 1, mean)
         return total
 
-    cdef void freeze(self) noexcept nogil:
+    cdef void freeze(self, bint definite) noexcept nogil:
         square_roots(&self.weight[0], self.n_rows, &self.root_weight[0])
 
     cdef double drift(self) noexcept nogil:
@@ -238,36 +240,10 @@ cdef dispatched count_means(Link link, const double* eta, Py_ssize_t n, double* 
         mu[i] = mean.mu if is_valid(fam.NEGBIN, link, eta[i], mean) else NAN
 
 
-cdef inline double apply_link(Link link, double mu) noexcept nogil:
-    if link == fam.IDENTITY:
-        return mu
-    if link == fam.LOG:
-        return log(mu)
-    if link == fam.LOGIT:
-        return log(mu / (1 - mu))
-    if link == fam.PROBIT:
-        return ndtri(mu)
-    if link == fam.CLOGLOG:
-        return log(-log1p(-mu))
-    if link == fam.CAUCHIT:
-        return tan(M_PI * (mu - 0.5))
-    if link == fam.SQRT:
-        return sqrt(mu)
-    return 1 / mu if link == fam.INVERSE else 1 / (mu * mu)
-
-
 cdef dispatched square_roots(const double* x, Py_ssize_t n, double* out) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = sqrt(x[i])
-
-
-cdef dispatched scale_rows(
-    const double* x, double centre, double factor, const double* root, Py_ssize_t n, double* out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = (x[i] - centre) * factor * root[i]
 
 
 def means(str link, const double[::1] eta):

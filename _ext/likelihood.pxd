@@ -2,21 +2,31 @@ from rstyle._ext.columns cimport Columns
 
 
 cdef class Likelihood:
-    cdef Py_ssize_t n_rows, n_root_rows
+    cdef Py_ssize_t n_rows, n_own, n_root_rows, n_positive
     cdef const double[::1] offset
     cdef double[::1] residual
-    cdef bint is_quadratic, has_dispersion
+    cdef bint is_quadratic, has_dispersion, searches_line, is_concave
     cdef readonly double pearson
-    cdef double magnitude, nuisance_change
+    cdef double magnitude, nuisance_change, typical_curvature
 
     cdef double null_intercept(self) noexcept nogil
+    cdef void start_own(self, double* eta) noexcept nogil
     cdef bint may_separate(self, bint flat_slopes) noexcept nogil
     cdef void reset(self) noexcept nogil
     cdef bint begin(self, const double* eta, double* scratch) noexcept nogil
     cdef bint evaluate(self, const double* eta) noexcept nogil
-    cdef double deviance(self, const double* eta) noexcept nogil
-    cdef void freeze(self) noexcept nogil
+    cdef double deviance(self) noexcept nogil
+    cdef void freeze(self, bint definite) noexcept nogil
     cdef double drift(self) noexcept nogil
     cdef void root(
         self, Columns columns, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out
     ) noexcept nogil
+
+
+cdef inline double spread_of_change(const double* now, const double* old, Py_ssize_t n) noexcept nogil:
+    """The range of now - old, which bounds the change in a curvature that ignores a common shift."""
+    cdef Py_ssize_t i
+    cdef double lowest = now[0] - old[0], highest = lowest
+    for i in range(n):
+        lowest, highest = min(lowest, now[i] - old[i]), max(highest, now[i] - old[i])
+    return highest - lowest

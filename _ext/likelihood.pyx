@@ -6,40 +6,48 @@ from libc.math cimport NAN
 cdef class Likelihood:
     """A log-likelihood as a function of the linear predictor eta, at dispersion 1.
 
-    After `evaluate`, `residual` is its gradient in eta. Its curvature in the coefficients is
-    Z'Z, where each column of Z is a linear map of the same column of X. Rows need not be
-    independent, and Z may have more or fewer rows than X, so that this covers risk sets too.
+    eta has an entry for each row, and then holds any of the likelihood's `n_own` parameters, such
+    as cut-points, which a solver treats as flat coefficients. After `evaluate`, `residual` is the
+    gradient in all of that.
+
+    The curvature in the coefficients is Z'SZ, where each column of Z is a linear map of the same
+    column of X, and S is 1 for the first `n_positive` rows of Z and -1 for the rest. Rows need not
+    be independent, so this covers risk sets. Unless `is_concave`, Z'SZ may be indefinite.
+    `typical_curvature` is its size for a standardized column, if a column can have none.
 
     `pearson` is the weighted sum of squared working residuals, from which a solver estimates the
-    dispersion if `has_dispersion`. `magnitude` is the like sum for eta itself, which sets the level
-    of rounding noise. `nuisance_change` is how far `evaluate` moved any parameter of its own.
+    dispersion if `has_dispersion`. `magnitude` is the like sum for the means, which sets the level
+    of rounding noise. `nuisance_change` is how far `evaluate` moved a parameter that it profiles.
     """
 
     cdef double null_intercept(self) noexcept nogil:
         """An intercept at which, with no slopes, the likelihood is valid."""
         return 0
 
+    cdef void start_own(self, double* eta) noexcept nogil:
+        """Write starting values for the likelihood's own parameters, given the rows' eta."""
+
     cdef bint may_separate(self, bint flat_slopes) noexcept nogil:
         """Whether the mode could lie at infinity."""
         return flat_slopes
 
     cdef void reset(self) noexcept nogil:
-        """Return any parameter of its own to its starting value."""
+        """Return any profiled parameter to its starting value."""
 
     cdef bint begin(self, const double* eta, double* scratch) noexcept nogil:
         """Set up the first pass's quadratic model, seen from eta. `scratch` is as long as eta."""
         return self.evaluate(eta)
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:
-        """Set up the quadratic model at eta. False if eta is outside the domain."""
+        """Set up the quadratic model at eta, which the caller keeps. False outside the domain."""
         return False
 
-    cdef double deviance(self, const double* eta) noexcept nogil:
-        """Minus twice the log-likelihood, up to a constant. Not finite outside the domain."""
+    cdef double deviance(self) noexcept nogil:
+        """Minus twice the log-likelihood at the last evaluation, up to a constant."""
         return NAN
 
-    cdef void freeze(self) noexcept nogil:
-        """Make `root` follow the last evaluation, until the next call of this."""
+    cdef void freeze(self, bint definite) noexcept nogil:
+        """Make `root` follow the last evaluation; if `definite`, a semi-definite stand-in for it."""
 
     cdef double drift(self) noexcept nogil:
         """A bound on the relative change in curvature since `freeze`."""

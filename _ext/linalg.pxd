@@ -106,6 +106,12 @@ cdef inline void solve_lower_matrix(Matrix L, Matrix B) noexcept nogil:
     blas.dtrsm(b"L", b"L", b"N", b"N", &B.rows, &B.columns, &one, L.data, &L.stride, B.data, &B.stride)
 
 
+cdef inline void solve_transposed_on_right(Matrix L, Matrix B) noexcept nogil:
+    """B = B L'^-1."""
+    cdef double one = 1
+    blas.dtrsm(b"R", b"L", b"T", b"N", &B.rows, &B.columns, &one, L.data, &L.stride, B.data, &B.stride)
+
+
 cdef inline void invert_lower(Matrix L) noexcept nogil:
     """Invert in place, and clear the upper triangle."""
     cdef int info = 0, j

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 
-from rstyle._ext.linalg cimport column, dot, fill, gemm, part
+from rstyle._ext.linalg cimport column, copy, dot, fill, gemm, part
 from rstyle._ext.ridge cimport RidgeSystem
 
 import numpy as np
@@ -18,9 +18,13 @@ cdef class Posterior:
     Over the free columns M = diag(d) + U' diag(signs) U, where only the middle `n_added` rows of U
     have a positive sign. `variance` is M's diagonal and `df` that of M H, both 0 for a coefficient
     held at its prior mean. Computing them spends the Em's factors.
+
+    With `wants_exact`, the factors are then those for a Student prior's own curvature in place of
+    P, if the sum is positive definite, which `is_exact` reports.
     """
 
-    def __init__(self, Em em):
+    def __init__(self, Em em, bint wants_exact):
+        self.wants_exact = wants_exact
         self.em, self.panel_memory = em, Buffer()
         self.precision = np.empty(em.prior.size)
         self.variance, self.df = np.empty(em.prior.size), np.empty(em.prior.size)
@@ -40,42 +44,60 @@ cdef class Posterior:
         return system.order.base[:count], diagonal.base, U, signs.base
 
     cdef bint compute(self) except -1 nogil:
-        cdef Py_ssize_t j, m, r, size = self.em.prior.size, rank = 0
+        cdef Py_ssize_t j, size = self.em.prior.size
         for j in range(size):
             self.precision[j] = self.em.prior.precision[j]
             if self.em.prior.is_laplace and j >= self.em.prior.n_flat:
                 if self.em.beta[j] == self.em.prior.mean[j]:
                     self.precision[j] = INFINITY
-        self.em.curvature.refresh(STALENESS)
+        self.em.curvature.refresh(STALENESS, False)
+        if not self.invert(self.wants_exact):
+            return False
+        self.find_df()
+        if not self.wants_exact:
+            return True
+        for j in range(size):
+            self.precision[j] = self.em.prior.exact_curvature(j, self.em.beta[j])
+        self.is_exact = self.invert(False)
+        if not self.is_exact:
+            copy(size, &self.em.prior.precision[0], &self.precision[0])
+        return self.is_exact or self.invert(False)
+
+    cdef bint invert(self, bint keep_gram) except -1 nogil:
+        cdef Py_ssize_t m, r, rank = 0
         if not self.em.ridge.system.factor(&self.precision[0], 0):
             return False
         cdef const Py_ssize_t* order = &self.em.ridge.system.order[0]
         if self.em.constraints is not None:
             self.em.constraints.prepare(self.em.ridge.system)
             rank = self.em.constraints.rank
-        self.em.ridge.system.inverse_root(&self.U)
-        self.n_added = self.em.ridge.system.n_direct
-        self.n_subtracted = self.U.rows - self.n_added
+        self.em.ridge.system.inverse_root(keep_gram, &self.U)
+        self.n_direct = self.em.ridge.system.n_direct
+        self.n_subtracted = self.em.ridge.system.n_positive if self.n_direct < self.U.columns else 0
+        self.n_added = self.U.rows - self.n_subtracted
         self.U.rows += rank
+        for m in range(self.U.columns):
+            for r in range(rank):
+                column(self.U, m)[self.U.rows - rank + r] = self.em.constraints.directions[r, order[m]]
+        return True
 
+    cdef void find_df(self) noexcept nogil:
+        cdef Py_ssize_t j, m, r, size = self.em.prior.size
         fill(&self.variance[0], size, 0)
         fill(&self.df[0], size, 0)
         for m in range(self.U.columns):
-            j = order[m]
-            self.df[j] = 1
-            for r in range(rank):
-                column(self.U, m)[self.U.rows - rank + r] = self.em.constraints.directions[r, j]
+            j = self.em.ridge.system.order[m]
+            self.variance[j] = self.prior_part(m) + self.signed_square(column(self.U, m), self.U.rows)
+            self.df[j] = 1 - self.variance[j] * self.precision[j]
+            for r in range(self.U.rows - self.n_subtracted - self.n_added):
                 self.df[j] -= self.em.constraints.directions[r, j] * self.em.constraints.normals[r, j]
-            self.variance[j] = max(self.prior_part(m) + self.signed_square(column(self.U, m), self.U.rows), 0)
-            self.df[j] -= self.variance[j] * self.precision[j]
-        return True
 
     cdef double sign(self, Py_ssize_t row) noexcept nogil:
         return 1 if 0 <= row - self.n_subtracted < self.n_added else -1
 
     cdef double prior_part(self, Py_ssize_t m) noexcept nogil:
         """Entry m of d."""
-        return 0 if m < self.n_added else 1 / self.precision[self.em.ridge.system.order[m]]
+        return 0 if m < self.n_direct else 1 / self.precision[self.em.ridge.system.order[m]]
 
     cdef double signed_square(self, const double* x, Py_ssize_t count) noexcept nogil:
         """The sum of signs x^2 over the first `count` rows."""
@@ -94,7 +116,7 @@ cdef class Posterior:
         total += self.U.rows - self.n_subtracted - self.n_added
         if self.em.prior.is_laplace or self.em.prior.n_flat == self.em.prior.size:
             return total
-        for m in range(self.n_added, self.U.columns):  # The terms with d, where d P is 1.
+        for m in range(self.n_direct, self.U.columns):  # The terms with d, where d P is 1.
             j = self.em.ridge.system.order[m]
             total += 2 * self.variance[j] * self.precision[j] - 1
         return total + self.low_rank_norm()

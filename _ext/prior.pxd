@@ -12,3 +12,4 @@ cdef class Prior:
     cdef void reset(self, double dispersion) noexcept nogil
     cdef double update(self, const double* beta, double dispersion) noexcept nogil
     cdef double penalty(self, const double* beta, bint absolute) noexcept nogil
+    cdef double exact_curvature(self, Py_ssize_t j, double beta) noexcept nogil

@@ -24,7 +24,7 @@ cdef class Prior:
     ):
         """Take arrays by column. `spread` turns a mean into working units, and `unit` a scale."""
         cdef Py_ssize_t j, s, size = source.shape[0]
-        cdef double[::1] copies = np.zeros(mean.shape[0])
+        cdef double[::1] copies = np.zeros(spread.shape[0])
         cdef double[:, ::1] rows = np.zeros((8, size))
         self.size, self.n_flat, self.is_laplace, self.mixture = size, n_flat, df is None, mixture
         self.mean, self.given_scale, self.start_sd, self.df = rows[0], rows[1], rows[2], rows[3]
@@ -75,6 +75,13 @@ cdef class Prior:
                 precision = (1 + self.df[j]) / (u * u + self.df[j] * s * s)
             self.precision[j] = min(precision, HELD)
         return change
+
+    cdef double exact_curvature(self, Py_ssize_t j, double beta) noexcept nogil:
+        """The second derivative of minus the log of a Student prior, at dispersion 1."""
+        cdef double u = beta - self.mean[j], width = self.df[j] * self.scale[j] * self.scale[j]
+        if j < self.n_flat or self.df[j] == INFINITY:
+            return self.precision[j]
+        return min((self.df[j] + 1) * (width - u * u) / (width + u * u) / (width + u * u), HELD)
 
     cdef double penalty(self, const double* beta, bint absolute) noexcept nogil:
         """The sum of slope |beta - mean| if `absolute`, else of precision (beta - mean)^2."""

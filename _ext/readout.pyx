@@ -10,28 +10,29 @@ import numpy as np
 cdef class Readout:
     """Column s has the coefficient sum(beta[j] for its copies j) / spread[s].
 
-    The intercept also takes back the `centre` of each column. `mean` and `scale` are the prior's,
-    by column. A column with no working coefficient is fixed if its scale is 0, and else aliased.
+    An intercept also takes back the `centre` of each column, and so do cut-points, with the other
+    sign. `mean` and `scale` are the prior's, by column.
+    A column with no working coefficient is fixed if its scale is 0, and else aliased.
     """
 
     def __init__(
         self, Em em, const double[::1] centre, const double[::1] spread,
-        const double[::1] mean, const double[::1] scale,
+        const double[::1] mean, const double[::1] scale, bint exact_curvature,
     ):
         cdef Py_ssize_t j, s
-        self.em, self.posterior = em, Posterior(em)
+        self.em, self.posterior = em, Posterior(em, exact_curvature)
         self.centre, self.spread, self.mean, self.scale = centre, spread, mean, scale
         self.first_copy = np.empty(centre.shape[0], dtype=np.intp)
         self.next_copy = np.empty(em.prior.size, dtype=np.intp)
         self.place = np.empty(em.prior.size, dtype=np.intp)
-        self.projected = np.empty(2 * min(em.prior.size, em.likelihood.n_root_rows) + em.curvature.spare_rows)
+        self.projected = np.empty(2 * em.prior.size + em.curvature.spare_rows)
         self.first_copy[:] = -1
         for j in range(em.prior.size - 1, -1, -1):
             s = em.columns.source[j]
             self.next_copy[j], self.first_copy[s] = self.first_copy[s], j
 
-    def run(self, bint inference):
-        """Return three rows, and the residual degrees of freedom; or None if M does not exist.
+    def run(self, bint inference, bint with_df):
+        """Return three rows, and `with_df` the residual degrees of freedom; or None if M fails.
 
         The rows are coefficients and, with `inference`, their errors at dispersion 1 and their
         effective degrees of freedom.
@@ -43,7 +44,7 @@ cdef class Readout:
         with nogil:
             self.coefficients(&out[0, 0])
             failed = inference and not self.errors(&out[1, 0], &out[2, 0])
-            if inference and not failed:
+            if inference and with_df and not failed:
                 residual_df = self.posterior.residual_df()
         return None if failed else (table, residual_df)
 
@@ -64,10 +65,12 @@ cdef class Readout:
             shift += coef[s] * self.centre[s]
         if self.em.has_intercept:
             coef[0] -= shift
+        for s in range(self.em.columns.X.columns, self.centre.shape[0]):
+            coef[s] += shift
 
     cdef int errors(self, double* errors, double* df) except -1 nogil:
         """NaN for a coefficient that is held at its prior mean. Returns 0 if M does not exist."""
-        cdef Py_ssize_t j, m, s
+        cdef Py_ssize_t j, m, s, sign
         cdef double variance
         cdef bint free
         if not self.posterior.compute():
@@ -85,9 +88,10 @@ cdef class Readout:
                     df[s] += self.posterior.df[j]
                     free = True
                 j = self.next_copy[j]
-            for m in range(1, n_free if s == 0 and self.em.has_intercept else 0):
+            sign = 1 if s >= self.em.columns.X.columns else -1 if s == 0 and self.em.has_intercept else 0
+            for m in range(n_free if sign else 0):
                 j = self.em.columns.source[order[m]]
-                variance += self.load(m, -self.centre[j] / self.spread[j])
+                variance += self.load(m, sign * self.centre[j] / self.spread[j])
             variance += self.posterior.signed_square(&self.projected[0], rows)
             errors[s] = sqrt(fabs(variance)) / self.spread[s] if free else NAN
         return 1

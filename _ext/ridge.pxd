@@ -4,7 +4,7 @@ from rstyle._ext.linalg cimport Matrix
 
 cdef class RidgeSystem:
     cdef Curvature curvature
-    cdef Py_ssize_t size, n_rows, n_direct, n_kept
+    cdef Py_ssize_t size, n_rows, n_positive, n_direct, n_kept
     cdef Py_ssize_t[::1] order
     cdef double[::1] precision, sd, packed, by_row
     cdef Buffer root_memory, kernel_memory, schur_memory
@@ -18,4 +18,4 @@ cdef class RidgeSystem:
     cdef double drift(self, const double* precision) noexcept nogil
     cdef void solve(self, double* x) noexcept nogil
     cdef void solve_wide(self, double* x) noexcept nogil
-    cdef int inverse_root(self, Matrix* U) except -1 nogil
+    cdef int inverse_root(self, bint keep_gram, Matrix* U) except -1 nogil

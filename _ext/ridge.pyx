@@ -3,8 +3,8 @@
 from libc.math cimport INFINITY, fabs, sqrt
 
 from rstyle._ext.linalg cimport (
-    cholesky, column, fill, gemm, gemv, invert_lower, part, scale, solve_factored, solve_lower,
-    solve_lower_matrix, syrk,
+    cholesky, column, copy, fill, gemm, gemv, invert_lower, part, scale, solve_factored, solve_lower,
+    solve_lower_matrix, solve_transposed_on_right, syrk,
 )
 
 import numpy as np
@@ -22,8 +22,8 @@ cdef class RidgeSystem:
     Tall: every kept column is direct, and `direct` is the Cholesky factor of their block.
 
     Wide, with clearly more kept columns than Z has rows: only flat ones are direct. For the others let
-    A = Z diag(sd), with sd = P^-1/2, and let `kernel` be the factor L of I + A A'. Then `roots`
-    holds Y = L^-1 Z_direct beside A, and `direct` factors the Schur complement Y'Y + P_direct.
+    A = Z diag(sd), with sd = P^-1/2, and let `kernel` be L, where L S L' = S + A A'. Then `roots`
+    holds Y = L^-1 Z_direct beside A, and `direct` factors the Schur complement Y'SY + P_direct.
 
     A column is not kept if P_j dwarfs H_jj, and is then solved by itself.
     """
@@ -31,11 +31,13 @@ cdef class RidgeSystem:
     def __init__(self, Curvature curvature):
         self.curvature = curvature
         self.size, self.n_rows = curvature.columns.size, curvature.likelihood.n_root_rows
+        self.n_positive = curvature.likelihood.n_positive
         self.order = np.empty(self.size, dtype=np.intp)
         self.precision, self.packed = np.empty(self.size), np.empty(self.size)
+        self.root_memory = Buffer()
         if self.size > self.n_rows:
             self.sd, self.by_row = np.empty(self.size), np.empty(self.n_rows)
-            self.root_memory, self.kernel_memory, self.schur_memory = Buffer(), Buffer(), Buffer()
+            self.kernel_memory, self.schur_memory = Buffer(), Buffer()
 
     cdef bint factor(self, const double* precision, double negligible) except -1 nogil:
         """Leave out columns with H_jj < negligible P_j or infinite P_j. False if it fails."""
@@ -52,10 +54,10 @@ cdef class RidgeSystem:
         cdef double* roles = &self.packed[0]
         self.n_kept = self.n_direct = 0
         for j in range(self.size):
-            if self.precision[j] == INFINITY or diagonal[j] < negligible * self.precision[j]:
+            if self.precision[j] == INFINITY or fabs(diagonal[j]) < negligible * self.precision[j]:
                 roles[j] = 2
             else:
-                roles[j] = self.precision[j] > NEARLY_FLAT * diagonal[j]
+                roles[j] = self.precision[j] > NEARLY_FLAT * fabs(diagonal[j])
                 self.n_kept += 1
                 n_nearly_flat += roles[j] == 0
         for j in range(self.size):
@@ -113,20 +115,22 @@ cdef class RidgeSystem:
         set_diagonal(self.direct, 0)
         for m in range(f):
             column(self.direct, m)[m] = self.precision[self.order[m]]
-        syrk(b"L", b"T", 1, flat, self.direct)
+        syrk(b"L", b"T", 1, part(flat, 0, 0, self.n_positive, f), self.direct)
+        syrk(b"L", b"T", -1, part(flat, self.n_positive, 0, n - self.n_positive, f), self.direct)
         return cholesky(self.direct)
 
     cdef bint factor_kernel(self, double jitter) except -1 nogil:
         cdef Py_ssize_t i, count, first = self.n_direct
-        set_diagonal(self.kernel, 1)
+        set_diagonal(self.kernel, 0)
         while first < self.n_kept:
             count = min(PANEL, self.n_kept - first)
             syrk(b"L", b"N", 1, part(self.roots, 0, first, self.n_rows, count), self.kernel)
             first += count
             self.curvature.interrupt.poll()
         for i in range(self.n_rows):
-            column(self.kernel, i)[i] *= 1 + jitter
-        return cholesky(self.kernel)
+            column(self.kernel, i)[i] += 1 if i < self.n_positive else -1
+            column(self.kernel, i)[i] *= 1 + jitter * (i < self.n_positive)
+        return signed_cholesky(self.kernel, self.n_positive)
 
     cdef double drift(self, const double* precision) noexcept nogil:
         """A bound on the relative change in H + P, were P to become `precision`."""
@@ -154,7 +158,7 @@ cdef class RidgeSystem:
             x[j] /= self.precision[j] + self.curvature.diagonal[j]
 
     cdef void solve_wide(self, double* x) noexcept nogil:
-        cdef Py_ssize_t m, f = self.n_direct
+        cdef Py_ssize_t m, f = self.n_direct, n_negative = self.n_rows - self.n_positive
         cdef Matrix Y = part(self.roots, 0, 0, self.n_rows, f)
         cdef Matrix A = part(self.roots, 0, f, self.n_rows, self.n_kept - f)
         cdef double* t = &self.by_row[0]
@@ -162,23 +166,32 @@ cdef class RidgeSystem:
             x[m] *= self.sd[m]
         gemv(b"N", 1, A, x + f, 0, t)
         solve_lower(b"N", self.kernel, t)
+        scale(n_negative, -1, t + self.n_positive)
         gemv(b"T", -1, Y, t, 1, x)
+        scale(n_negative, -1, t + self.n_positive)
         solve_factored(self.direct, x)
         gemv(b"N", 1, Y, x, 1, t)
+        scale(n_negative, -1, t + self.n_positive)
         solve_lower(b"T", self.kernel, t)
         gemv(b"T", -1, A, t, 1, x + f)
         for m in range(f, self.n_kept):
             x[m] *= self.sd[m]
 
-    cdef int inverse_root(self, Matrix* U) except -1 nogil:
+    cdef int inverse_root(self, bint keep_gram, Matrix* U) except -1 nogil:
         """Overwrite the factor with U, a column for each kept column, and the spare rows below.
 
-        Tall, (H + P)^-1 = U'U. Wide, it is diag(sd^2) - V'V + E'E, where V is U's first n_rows
+        Tall, (H + P)^-1 = U'U. Wide, it is diag(sd^2) - V'SV + E'E, where V is U's first n_rows
         rows and E the rest.
         """
         cdef Py_ssize_t m, n = self.n_rows, f = self.n_direct, others = self.n_kept - f, first = f
         if others == 0:
-            self.curvature.forget()
+            if keep_gram:
+                self.root_memory.shape(f + self.curvature.spare_rows, f, &self.roots)
+                for m in range(f):
+                    copy(f, column(self.direct, m), column(self.roots, m))
+                self.direct = part(self.roots, 0, 0, f, f)
+            else:
+                self.curvature.forget()
             invert_lower(self.direct)
             U[0] = self.direct
             return 0
@@ -188,6 +201,8 @@ cdef class RidgeSystem:
             self.curvature.interrupt.poll()
         for m in range(f, self.n_kept):
             scale(n, self.sd[m], column(self.roots, m))
+        for m in range(f):
+            scale(n - self.n_positive, -1, column(self.roots, m) + self.n_positive)
         set_diagonal(part(self.roots, n, 0, f, f), 1)
         gemm(
             b"T", b"N", -1, part(self.roots, 0, 0, n, f), part(self.roots, 0, f, n, others),
@@ -198,6 +213,19 @@ cdef class RidgeSystem:
         self.kernel_memory.release()
         U[0] = part(self.roots, 0, 0, n + f, self.n_kept)
         return 0
+
+
+cdef bint signed_cholesky(Matrix K, int m) noexcept nogil:
+    """Factor K = L S L' in place, where S is 1 for the first m rows and -1 for the rest."""
+    cdef int j, rest = K.rows - m
+    cdef Matrix top = part(K, 0, 0, m, m), side = part(K, m, 0, rest, m), corner = part(K, m, m, rest, rest)
+    if not cholesky(top):
+        return False
+    solve_transposed_on_right(top, side)
+    for j in range(rest):
+        scale(rest, -1, column(corner, j))
+    syrk(b"L", b"N", 1, side, corner)
+    return cholesky(corner)
 
 
 cdef inline void set_diagonal(Matrix A, double value) noexcept nogil:

@@ -28,9 +28,12 @@ cdef class RidgeStep:
         cdef Py_ssize_t j, size = self.prior.size
         cdef const double* precision = &self.prior.precision[0]
         cdef double bend = 0, negligible = NEGLIGIBLE_TOTAL / size if self.is_factored else 0
-        cdef double drift = self.system.curvature.refresh(point.staleness)
+        cdef double drift = self.system.curvature.refresh(point.staleness, False)
         if not (self.is_factored and max(drift, self.system.drift(precision)) <= point.staleness):
             self.is_factored = self.system.factor(precision, negligible)
+            if not self.is_factored and not self.system.curvature.is_definite:
+                self.system.curvature.refresh(0, True)
+                self.is_factored = self.system.factor(precision, negligible)
             if not self.is_factored:
                 return NAN
             if self.constraints is not None:
@@ -101,7 +104,7 @@ cdef class LassoStep:
     cdef double propose(self, Point point, double* target) except? -1 nogil:
         cdef Py_ssize_t a, b, j
         cdef double bend = 0, gap
-        self.curvature.refresh(point.staleness)
+        self.curvature.refresh(point.staleness, True)
         self.select(point)
         self.curvature.cover(&self.working[0], self.count)
         cdef Lasso problem

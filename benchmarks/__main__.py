@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 
-from benchmarks import bglm, formula
+from benchmarks import bcoxph, bglm, bpolr, formula
 from benchmarks.harness import PeerMissing, best_time
 
-CASES = [*formula.CASES, *bglm.CASES]
+CASES = [*formula.CASES, *bglm.CASES, *bcoxph.CASES, *bpolr.CASES]
 
 
 def duration(seconds):

@@ -6,6 +6,9 @@ from pkgutil import extend_path
 __path__ = extend_path(__path__, __name__)
 
 from rstyle.assess.multiplicity import mc_adj
+from rstyle.assess.ordinal import measure_polr
+from rstyle.assess.prognosis import auc_cox, pe_cox, surv_curves
+from rstyle.assess.survival import measure_cox
 from rstyle.errors import (
     ArgumentError,
     ConvergenceWarning,
@@ -27,7 +30,13 @@ from rstyle.likelihoods.families import (
     quasibinomial,
     quasipoisson,
 )
+from rstyle.models.bcoxph import bcoxph
 from rstyle.models.bglm import bglm, mbglm
+from rstyle.models.bpolr import bpolr
+from rstyle.prepare.covariates import covariates
+from rstyle.prepare.genotypes import geno_freq, make_inter, make_main
+from rstyle.prepare.outcomes import sim_eta, sim_out, sim_y
+from rstyle.prepare.predictors import sim_x
 from rstyle.priors.distributions import De, Student, mde, mt
 
 __version__ = "0.1.0"
@@ -45,16 +54,31 @@ __all__ = [
     "RstyleError",
     "RstyleWarning",
     "Student",
+    "auc_cox",
+    "bcoxph",
     "bglm",
     "binomial",
+    "bpolr",
+    "covariates",
     "gaussian",
+    "geno_freq",
     "inverse_gaussian",
+    "make_inter",
+    "make_main",
     "mbglm",
     "mc_adj",
     "mde",
+    "measure_cox",
+    "measure_polr",
     "model_matrix",
     "mt",
+    "pe_cox",
     "poisson",
     "quasibinomial",
     "quasipoisson",
+    "sim_eta",
+    "sim_out",
+    "sim_x",
+    "sim_y",
+    "surv_curves",
 ]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rstyle._ext.blocks import take_rows
+from rstyle._ext.columns import linear_predictor
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -19,7 +20,7 @@ def any_in_row(marks: Mask) -> Mask:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """The rows of a regression, without labels. X is column-major."""
+    """The rows of a regression, without labels. X, and y if it is a matrix, are column-major."""
 
     X: Floats
     y: Floats
@@ -28,7 +29,12 @@ class Sample:
 
     def take(self, rows: Positions) -> "Sample":
         """Return the given rows."""
-        return Sample(take_rows(self.X, rows), self.y[rows], self.weights[rows], self.offset[rows])
+        y = self.y[rows] if self.y.ndim == 1 else take_rows(self.y, rows)
+        return Sample(take_rows(self.X, rows), y, self.weights[rows], self.offset[rows])
+
+    def eta(self, coef: Floats) -> Floats:
+        """Return the linear predictor. NaN counts as 0, and any cut-points are ignored."""
+        return linear_predictor(self.X, coef, self.offset)
 
     def with_positive_weight(self) -> "Sample":
         """Return the rows that take part in fitting."""

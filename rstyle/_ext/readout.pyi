@@ -5,6 +5,12 @@ from rstyle.arrays import Floats
 class Readout:
     posterior: Posterior
     def __init__(
-        self, em: Em, centre: Floats, spread: Floats, mean: Floats, scale: Floats
+        self,
+        em: Em,
+        centre: Floats,
+        spread: Floats,
+        mean: Floats,
+        scale: Floats,
+        exact_curvature: bool,
     ) -> None: ...
-    def run(self, inference: bool) -> tuple[Floats, float] | None: ...
+    def run(self, inference: bool, with_df: bool) -> tuple[Floats, float] | None: ...

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from rstyle._ext.columns import linear_predictor
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.assess.folds import Folds
 from rstyle.errors import ConvergenceWarning, DataError, warn
@@ -21,10 +20,6 @@ if TYPE_CHECKING:
 
 class Solution(Protocol):
     """What an estimator found."""
-
-    @property
-    def coef(self) -> Floats:
-        """The coefficients."""
 
     @property
     def converged(self) -> bool:
@@ -44,8 +39,13 @@ class FoldSolver(Protocol):
 class Outcome(Protocol):
     """A response that can score and draw predictions of itself."""
 
-    def score(self, solution: Any, eta: Floats, rows: Positions) -> tuple[Floats, float]:
-        """Return some rows' predictions, and their part of the measure that adds over folds."""
+    def fold_classes(self) -> Floats:
+        """Return a class for each row, which random folds spread evenly."""
+
+    def score_fold(
+        self, solution: Any, sample: Sample, training: Positions, held_out: Positions
+    ) -> tuple[Floats, float]:
+        """Return the held-out predictions, and their part of the measure that adds over folds."""
 
     def measures(self, predictions: Floats, total: float, /) -> dict[str, float]:
         """Return the measures of the pooled predictions."""
@@ -106,8 +106,7 @@ def _run_fold(experiment: Experiment, held_out: Positions) -> _FoldResult:
         solution = experiment.solver.solve(sample, training, held_out)
     except DataError as error:
         raise DataError(f"A training fold cannot be fitted. {error}") from error
-    eta = linear_predictor(sample.X, solution.coef, sample.offset)
-    predictions, total = experiment.outcome.score(solution, eta, held_out)
+    predictions, total = experiment.outcome.score_fold(solution, sample, training, held_out)
     return _FoldResult(predictions, total, solution.converged, solution.problems())
 
 
@@ -170,8 +169,8 @@ class CrossValidation:
     def plot(self, ax: Any = None, *, type: str | None = None) -> "Axes":
         """Draw the first repeat's predictions against the response, and return the first axes.
 
-        A binomial response has two panels, "roc" and "calibration"; `type` picks one, and `ax` may
-        be a pair of axes.
+        A binomial or ordinal response has two panels, "roc" and "calibration"; `type` picks one,
+        and `ax` may be a pair of axes. Survival data give curves for two risk groups.
         """
         return self._outcome.plot(self._predictions[0], type, ax)
 

@@ -30,30 +30,28 @@ class Folds:
         ]
 
 
-def make_folds(
-    index: "pd.Index[Any]",
-    classes: NDArray[Any] | None,
-    nfolds: int,
-    ncv: int,
-    foldid: Any,
-    seed: Any,
+def random_folds(
+    classes: NDArray[Any], clusters: Positions | None, nfolds: int, ncv: int, seed: Any
 ) -> Folds:
-    """Read `foldid`, or else draw folds of equal size that spread each class evenly."""
-    if foldid is not None:
-        return _given_folds(foldid, index)
-    n_rows = len(index)
-    if whole_number("nfolds", nfolds, 2) > n_rows:
-        raise ArgumentError(f"nfolds = {nfolds} exceeds the model's {n_rows} rows.")
-    numbers = np.empty((n_rows, whole_number("ncv", ncv, 1)), dtype=np.intp)
+    """Draw folds of equal size that spread each class evenly, and keep each cluster together."""
+    units = f"{len(classes)} rows"
+    if clusters is not None:
+        by_row, classes = classes, np.zeros(clusters.max() + 1)
+        np.maximum.at(classes, clusters, by_row)
+        units = f"{len(classes)} clusters"
+    if whole_number("nfolds", nfolds, 2) > len(classes):
+        raise ArgumentError(f"nfolds = {nfolds} exceeds the model's {units}.")
+    numbers = np.empty((len(classes), whole_number("ncv", ncv, 1)), dtype=np.intp)
     for repeat, generator in enumerate(generators(seed, int(ncv))):
-        order = generator.permutation(n_rows)
-        if classes is not None:
-            order = order[classes[order].argsort(kind="stable")]
-        numbers[order, repeat] = np.arange(n_rows) % int(nfolds)
+        order = generator.permutation(len(classes))
+        order = order[classes[order].argsort(kind="stable")]
+        numbers[order, repeat] = np.arange(len(classes)) % int(nfolds)
+    numbers = numbers if clusters is None else numbers[clusters]
     return Folds(numbers + 1, numbers)
 
 
-def _given_folds(foldid: Any, index: "pd.Index[Any]") -> Folds:
+def given_folds(foldid: Any, index: "pd.Index[Any]") -> Folds:
+    """Read the user's `foldid`."""
     labels = np.array(in_row_order(foldid, index))
     if labels.ndim not in (1, 2) or len(labels) != len(index) or not labels.size:
         raise ArgumentError(

@@ -6,19 +6,20 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Positions, any_in_row
-from rstyle.errors import ArgumentError, DataError, DataWarning, FormulaError, warn
+from rstyle.errors import DataError, DataWarning, FormulaError, warn
 from rstyle.formula.coding import Coding
 from rstyle.formula.columns import refuse_numbers_as_text
 from rstyle.formula.design import Design, Rows
 from rstyle.formula.encoder import Encoder
 from rstyle.formula.evaluate import Evaluator
+from rstyle.formula.functions.factors import combinations
 from rstyle.formula.functions.registry import Memory
-from rstyle.formula.plan import make_plan
-from rstyle.formula.rows import RowFilter, as_condition, as_node, as_vector, per_row
+from rstyle.formula.plan import Style, make_plan
+from rstyle.formula.rows import RowFilter, as_condition, as_node, as_vector, check_weights, per_row
 from rstyle.formula.scope import Scope
 from rstyle.formula.table import as_table
-from rstyle.formula.tree import is_call, label, names_in
-from rstyle.formula.values import Value, has_infinity
+from rstyle.formula.tree import label, names_in
+from rstyle.formula.values import Factor, Value, as_factor, has_infinity
 
 
 def model_matrix(formula: str, data: Any, *, newdata: Any = None) -> pd.DataFrame:
@@ -34,7 +35,7 @@ def model_matrix(formula: str, data: Any, *, newdata: Any = None) -> pd.DataFram
     1          1.0   2.0   1.0
     2          1.0   4.0   1.0
     """
-    builder = _Builder(formula, data, None, None)
+    builder = _Builder(formula, data, None, None, Style.AS_WRITTEN)
     encoder, X, _ = builder.encode(for_fit=False)
     index = builder.index()
     if newdata is not None:
@@ -51,16 +52,17 @@ def build_design(
     weights: Any = None,
     offset: Any = None,
     subset: Any = None,
+    cluster: Any = None,
     has_response: bool = True,
+    style: Style = Style.AS_WRITTEN,
 ) -> Design:
     """Build the design of a fit. It shares no memory with the caller's data."""
-    builder = _Builder(formula, data, unpenalized, subset)
+    builder = _Builder(formula, data, unpenalized, subset, style)
     terms = builder.plan.terms
     if terms.has_response != has_response:
         wanted = "needs a response, as in 'y ~ x'" if has_response else "must be one-sided: '~ x'"
         raise FormulaError(f"This model's formula {wanted}.")
-    if any(is_call(terms.variables[number], "cluster") for number in builder.plan.evaluated):
-        raise FormulaError("cluster() is only for Cox models. Remove it from the formula.")
+    clusters = builder.clusters(cluster)
     arguments = {"weights": weights, "offset": offset}
     given = {
         name: builder.argument(name, value)
@@ -83,8 +85,10 @@ def build_design(
     row_weights = np.ones(len(X))
     if "weights" in given:
         row_weights = check_weights(builder.kept_vector("weights", given["weights"]))
+    strata = builder.strata()
     return Design(
-        rows=Rows(X, response, row_weights, total_offset, builder.index()),
+        rows=Rows(X, response, row_weights, total_offset, builder.index(), strata),
+        clusters=None if clusters is None else _numbered(builder.kept("cluster", clusters)),
         positions=builder.rows,
         n_dropped=builder.n_dropped,
         encoder=encoder,
@@ -95,15 +99,9 @@ def build_design(
     )
 
 
-def check_weights(weights: Floats) -> Floats:
-    """Refuse weights that are negative, or all zero."""
-    if (weights < 0).any():
-        raise ArgumentError(
-            f"weights cannot be negative, but the smallest is {np.nanmin(weights):g}."
-        )
-    if not weights.any():
-        raise ArgumentError("weights are zero in all rows, so there is nothing to fit.")
-    return weights
+def _numbered(value: Value) -> Positions:
+    cells = value.codes if isinstance(value, Factor) else as_vector("cluster", value)
+    return pd.factorize(cells)[0]
 
 
 def _refuse_infinite_columns(X: Floats, encoder: Encoder) -> None:
@@ -119,9 +117,11 @@ def _infinite_error(name: str) -> DataError:
 class _Builder:
     """Evaluates variables on all rows, then drops rows, and only then fixes levels."""
 
-    def __init__(self, formula: str, data: Any, unpenalized: str | None, subset: Any) -> None:
+    def __init__(
+        self, formula: str, data: Any, unpenalized: str | None, subset: Any, style: Style
+    ) -> None:
         self.table = table = as_table(data)
-        self.plan = plan = make_plan(formula, unpenalized, table)
+        self.plan = plan = make_plan(formula, unpenalized, table, style)
         self.scope = Scope(formula)
         self.evaluator = Evaluator(table, table.n_rows, Memory(), self.scope)
         self.rows: Positions | None = None
@@ -152,6 +152,26 @@ class _Builder:
         value = per_row(name, given, self.table, self.evaluator)
         self.filter.add([name], value.missing())
         return value
+
+    def clusters(self, given: Any) -> Value | None:
+        """Evaluate the `cluster` argument, or find cluster() in the formula."""
+        plan = self.plan
+        if not plan.clusters:
+            return None if given is None else self.argument("cluster", given)
+        if plan.style is not Style.COX:
+            raise FormulaError("cluster() is only for Cox models. Remove it from the formula.")
+        uses = [term for term in plan.terms.terms if not set(term).isdisjoint(plan.clusters)]
+        if given is not None or len(uses) > 1 or len(uses[0]) > 1:
+            raise FormulaError(
+                "Give the cluster once: as cluster=, or as a cluster() term outside interactions."
+            )
+        return self.values[plan.clusters[0]]
+
+    def strata(self) -> Factor | None:
+        """Return the model rows' combinations of a Cox model's strata."""
+        if self.plan.style is not Style.COX or not self.plan.strata:
+            return None
+        return combinations([as_factor(self._copy_rows(self.values[n])) for n in self.plan.strata])
 
     def encode(self, for_fit: bool) -> tuple[Encoder, Floats, bool]:
         """Build the matrix, and say whether it is surely finite.

@@ -28,6 +28,8 @@ def read_value(column: Any, name: str) -> Value:
         return _read_matrix(column, name, tuple(map(str, column.columns)))
     if type(column) is not np.ndarray:
         column = _as_array(column)
+    if isinstance(column, Factor):
+        return column
     if isinstance(column, np.ndarray):
         if column.dtype.kind in _KIND_OF_DTYPE and column.ndim < 2:
             return Numbers(np.asarray(column, dtype=float), _KIND_OF_DTYPE[column.dtype.kind])
@@ -43,7 +45,9 @@ def read_value(column: Any, name: str) -> Value:
 def _as_array(column: Any) -> Any:
     if isinstance(column, np.ma.MaskedArray):
         return np.array(column.tolist(), dtype=object)
-    if isinstance(column, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+    if isinstance(
+        column, Factor | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    ):
         return column
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
@@ -53,9 +57,10 @@ def _as_array(column: Any) -> Any:
 
 
 def from_narwhals(series: "nw.Series[Any]") -> Any:
-    """Convert a polars or Arrow column. An Enum keeps its order; a Categorical is text."""
+    """Convert a polars or Arrow column. An Enum is a Factor, and a Categorical text."""
     if isinstance(series.dtype, nw.Enum):
-        return pd.Categorical(series.cast(nw.String).to_numpy(), list(series.dtype.categories))
+        column = pd.Categorical(series.cast(nw.String).to_numpy(), list(series.dtype.categories))
+        return replace(_read_categorical(column), stated=True)
     if series.dtype == nw.Categorical:
         return series.cast(nw.String).to_numpy()
     if series.dtype.is_integer() and series.null_count():

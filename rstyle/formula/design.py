@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rstyle._ext.blocks import take_rows
+from rstyle._ext.columns import linear_predictor
 from rstyle.arrays import Floats, Positions
 from rstyle.errors import ArgumentError, RstyleError
 from rstyle.formula.coding import Coding
 from rstyle.formula.encoder import Encoder
 from rstyle.formula.evaluate import Evaluator
+from rstyle.formula.functions.factors import combinations
 from rstyle.formula.rows import as_vector, per_row
 from rstyle.formula.table import Table, as_table
 from rstyle.formula.tree import Node
-from rstyle.formula.values import Value, has_infinity
+from rstyle.formula.values import Factor, Value, as_factor, has_infinity
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,24 @@ class Rows:
     weights: Floats
     offset: Floats
     index: "pd.Index[Any]"
+    strata: Factor | None
+
+    def eta(self, coef: Floats) -> Floats:
+        """Return the linear predictor. NaN counts as 0, and any cut-points are ignored."""
+        return linear_predictor(self.X, coef, self.offset)
+
+    def complete(self) -> "Rows":
+        """Return the rows that have no missing value."""
+        missing = np.isnan(self.eta(np.zeros(self.X.shape[1])) + self.weights)
+        for value in (self.response, self.strata):
+            missing |= value is not None and value.missing()
+        rows = np.flatnonzero(~missing)
+        response, strata = (
+            self.response and self.response.take(rows),
+            self.strata and self.strata.take(rows),
+        )
+        X = take_rows(self.X, rows)
+        return Rows(X, response, self.weights[rows], self.offset[rows], self.index[rows], strata)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +59,7 @@ class Design:
     """
 
     rows: Rows
+    clusters: Positions | None
     positions: Positions | None
     n_dropped: int
     encoder: Encoder
@@ -46,17 +68,21 @@ class Design:
     sources: dict[str, Value]
     bindings: dict[str, Any]
 
-    def new_rows(self, newdata: Any, offset: Any = None, *, with_response: bool = False) -> Rows:
-        """Encode every row of new data. Weights are read only with the response."""
+    def new_rows(
+        self, newdata: Any, offset: Any = None, *, response: bool = False, weights: bool = False
+    ) -> Rows:
+        """Encode every row of new data, with its response and weights only if they are wanted."""
         table = as_table(newdata, "newdata")
         evaluator = Evaluator(table, table.n_rows, self.encoder.memory)
-        response, weights = None, np.ones(table.n_rows)
-        if with_response and self.response is not None:
-            response = evaluator.variable(self.encoder.plan.terms.variables[0])
-            if (node := self.arguments.get("weights")) is not None:
-                weights = as_vector("weights", evaluator.variable(node))
-        X = self.encoder.encode(table)
-        return Rows(X, response, weights, self._new_offset(table, evaluator, offset), table.index)
+        plan, row_weights, strata = self.encoder.plan, np.ones(table.n_rows), None
+        outcome = evaluator.variable(plan.terms.variables[0]) if response else None
+        if weights and (node := self.arguments.get("weights")) is not None:
+            row_weights = as_vector("weights", evaluator.variable(node))
+        if self.rows.strata is not None:
+            factors = [as_factor(evaluator.variable(plan.terms.variables[n])) for n in plan.strata]
+            strata = combinations(factors).conform(self.rows.strata, "strata()")
+        X, offset = self.encoder.encode(table), self._new_offset(table, evaluator, offset)
+        return Rows(X, outcome, row_weights, offset, table.index, strata)
 
     def _new_offset(self, table: Table, evaluator: Evaluator, given: Any) -> Floats:
         terms = self.encoder.plan.terms

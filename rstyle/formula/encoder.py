@@ -20,7 +20,7 @@ from rstyle.formula.coding import (
 from rstyle.formula.evaluate import Evaluator, missing_columns_error
 from rstyle.formula.functions.registry import Memory
 from rstyle.formula.names import INTERCEPT, ColumnFinder, Names
-from rstyle.formula.plan import Plan
+from rstyle.formula.plan import Plan, Style
 from rstyle.formula.table import Table
 from rstyle.formula.tree import label
 from rstyle.formula.values import Numbers, Value, kind_of
@@ -38,30 +38,32 @@ class Encoder:
         """Fix the layout from the model rows' values. A fit drops unused levels."""
         self.plan = plan
         self.memory = memory
-        self.intercept = plan.terms.intercept
+        self.intercept = plan.terms.intercept and plan.style is Style.AS_WRITTEN
+        shown = [position for position in plan.coded if position not in plan.hidden]
         self.codings = {
             number: Coding.learn(label(plan.terms.variables[number]), values[number], for_fit)
-            for number in plan.evaluated
+            for number in sorted({n for position in shown for n in plan.terms.terms[position]})
         }
         self.coded: list[CodedTerm] = []
         self.names = plan.names
         self.bounds = np.arange(self.intercept, len(plan.names.list) + 1)
         if plan.coded:
-            self._lay_out_coded_terms(n_rows)
+            self._lay_out_coded_terms(shown, n_rows)
 
-    def _lay_out_coded_terms(self, n_rows: int) -> None:
+    def _lay_out_coded_terms(self, shown: list[int], n_rows: int) -> None:
         for coding in self.codings.values():
             coding.check()
         factors = {number for number, coding in self.codings.items() if coding.factor is not None}
-        self.coded = choose_contrasts(self.plan.terms, self.plan.coded, factors, self.intercept)
-        parts = [term.parts(self.codings) for term in self.coded]
-        widths = [width(term_parts) for term_parts in parts]
+        with_intercept = self.intercept or self.plan.style is not Style.AS_WRITTEN
+        self.coded = choose_contrasts(self.plan.terms, shown, factors, with_intercept)
+        parts = {term.position: term.parts(self.codings) for term in self.coded}
+        widths = [width(parts[i]) if i in parts else 0 for i in self.plan.coded]
         _check_size(n_rows, len(self.plan.term_labels) + sum(widths))
         names, done = [INTERCEPT] * self.intercept, 0
-        for term, term_parts in zip(self.coded, parts, strict=True):
-            names += self.plan.term_labels[done : term.position]
-            names += map(":".join, crossed(term_parts))
-            done = term.position + 1
+        for position in self.plan.coded:
+            names += self.plan.term_labels[done:position]
+            names += map(":".join, crossed(parts[position])) if position in parts else ()
+            done = position + 1
         self.names = Names(names + self.plan.term_labels[done:])
         extra = np.zeros(len(self.bounds), dtype=np.intp)
         extra[1:][self.plan.coded] = np.array(widths) - 1

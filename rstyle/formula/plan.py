@@ -1,6 +1,7 @@
 """What can be worked out from a formula and a frame's column labels, before reading any cell."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import groupby
 
@@ -12,7 +13,7 @@ from rstyle.formula.names import INTERCEPT, Names
 from rstyle.formula.parser import parse_formula
 from rstyle.formula.table import NUMERIC_KINDS, Table, duplicate_error, repeated
 from rstyle.formula.terms import Terms, expand
-from rstyle.formula.tree import Node
+from rstyle.formula.tree import Node, is_call
 
 _CACHED_COLUMNS = 50_000  # A wider plan would hold on to too much memory.
 _MIN_BLOCK_CELLS = 250_000
@@ -30,12 +31,22 @@ class Block:
     members: Positions
 
 
+class Style(Enum):
+    """What a model does with the intercept, and with Cox's special terms."""
+
+    AS_WRITTEN = auto()
+    NO_INTERCEPT = auto()
+    """Coded with an intercept, which then gets no column."""
+    COX = auto()
+    """Like NO_INTERCEPT, and terms of strata() or cluster() alone get no column either."""
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     """A formula's terms, split into plain blocks and those that must be coded one by one.
 
     `evaluated` are the variables of coded terms, and `removed` those that `-` left in no term.
-    `names` are the columns' names if every term is plain.
+    `names` are the columns' names if every term is plain. Terms in `hidden` have no columns.
     """
 
     terms: Terms
@@ -47,9 +58,13 @@ class Plan:
     removed: list[int]
     unpenalized: Mask
     names: Names
+    style: Style
+    hidden: list[int]
+    strata: list[int]
+    clusters: list[int]
 
 
-def make_plan(formula: str, unpenalized: str | None, table: Table) -> Plan:
+def make_plan(formula: str, unpenalized: str | None, table: Table, style: Style) -> Plan:
     """Return the plan for a formula on a table, from a cache where possible."""
     if not isinstance(formula, str):
         raise ArgumentError(
@@ -62,11 +77,16 @@ def make_plan(formula: str, unpenalized: str | None, table: Table) -> Plan:
         raise ArgumentError("unpenalized must be a one-sided formula, such as '~ age + sex'.")
     plan = _cached_plan if len(table.labels) <= _CACHED_COLUMNS else _plan
     # str() sheds what a BoundFormula carries, which must not stay in the cache.
-    return plan(str(formula), unpenalized, table.labels, table.kinds, table.n_rows)
+    return plan(str(formula), unpenalized, table.labels, table.kinds, table.n_rows, style)
 
 
 def _plan(
-    formula: str, unpenalized: str | None, labels: tuple[str, ...], kinds: str, n_rows: int
+    formula: str,
+    unpenalized: str | None,
+    labels: tuple[str, ...],
+    kinds: str,
+    n_rows: int,
+    style: Style,
 ) -> Plan:
     free = None if unpenalized is None else parse_formula(unpenalized).right
     terms = expand(parse_formula(formula), free, labels, n_rows)
@@ -87,16 +107,27 @@ def _plan(
     is_free = np.zeros(len(terms.terms), dtype=bool)
     if terms.unpenalized:
         is_free[:] = [term in terms.unpenalized for term in terms.terms]
+    evaluated = sorted({variable for i in coded for variable in terms.terms[i]})
+    strata, clusters = (
+        [number for number in evaluated if is_call(terms.variables[number], special)]
+        for special in ("strata", "cluster")
+    )
+    special = {(number,) for number in strata + clusters} if style is Style.COX else set()
+    has_intercept = terms.intercept and style is Style.AS_WRITTEN
     return Plan(
         terms=terms,
         term_labels=term_labels,
         frame_labels=labels,
         blocks=blocks,
         coded=coded,
-        evaluated=sorted({variable for i in coded for variable in terms.terms[i]}),
+        evaluated=evaluated,
         removed=np.flatnonzero(~used).tolist(),
         unpenalized=is_free,
-        names=Names([INTERCEPT] * terms.intercept + term_labels),
+        names=Names([INTERCEPT] * has_intercept + term_labels),
+        style=style,
+        hidden=[position for position in coded if terms.terms[position] in special],
+        strata=strata,
+        clusters=clusters,
     )
 
 

@@ -1,15 +1,20 @@
 """Reads a formula's response as a likelihood needs it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rstyle.arrays import Floats, Sample
-from rstyle.errors import DataError
+from rstyle.errors import ArgumentError, DataError, DataWarning, listed, warn
 from rstyle.formula.coding import Coding
+from rstyle.formula.columns import read_value
 from rstyle.formula.design import Rows
-from rstyle.formula.values import Factor, Value
+from rstyle.formula.values import Factor, Value, as_factor
 from rstyle.likelihoods.families import Family
+
+_MANY_LEVELS = 50
 
 
 def glm_sample(rows: Rows, coding: Coding, family: Family) -> tuple[Sample, Floats]:
@@ -46,6 +51,58 @@ def range_problems(Y: Floats, names: Sequence[str], family: Family) -> dict[str,
             f"but it has the value {Y[outside[:, j], j][0]:g}. {cure}"
         )
     return problems
+
+
+def surv_times(rows: Rows, name: str) -> Floats:
+    """Return the columns of a Surv() response."""
+    if rows.response is None or isinstance(rows.response, Factor) or not _is_surv(rows.response):
+        raise DataError(
+            f"The response of a Cox model must be Surv(time, status) or Surv(start, stop, event), "
+            f"not {name}."
+        )
+    return rows.response.values
+
+
+def ordinal_response(rows: Rows, name: str, levels: Any, keep_empty: bool) -> Factor:
+    """Return the response with its levels in order, which is never guessed from their spelling."""
+    if rows.response is None or rows.response.shape[1:]:
+        raise DataError(f"The response {name} must be a single column of ordered levels.")
+    factor = as_factor(rows.response)
+    if levels is not None:
+        factor = _in_order_of(factor, levels, name)
+    elif factor.numbers is not None and not factor.stated:
+        factor = factor.select_levels(np.argsort(factor.numbers))
+        if len(factor.levels) > _MANY_LEVELS:
+            warn(f"{name} has {len(factor.levels)} levels. Is it really ordinal?", DataWarning)
+    elif not factor.stated and len(factor.levels) > 2:
+        raise DataError(
+            f"The response {name} has no stated order; its values are "
+            f"{listed(factor.levels, most=12)}. List them from lowest to highest, as in "
+            "levels=['low', 'medium', 'high'], or make the column an ordered Categorical."
+        )
+    present = np.bincount(factor.codes, rows.weights, len(factor.levels)) > 0
+    kept = factor if keep_empty or present.all() else factor.select_levels(np.flatnonzero(present))
+    if len(kept.levels) < 3:
+        raise DataError(
+            f"The response {name} needs at least 3 levels, but has {listed(kept.levels)}. "
+            "For two, use bglm with family='binomial'."
+        )
+    if empty := [level for level in factor.levels if level not in kept.levels]:
+        warn(f"Dropped the level {listed(empty)} of {name}, which no row has.", DataWarning)
+    return kept
+
+
+def _in_order_of(factor: Factor, levels: Any, name: str) -> Factor:
+    given = as_factor(read_value(levels, "levels"))
+    if len(given.shape) != 1 or len(given.drop_unused().levels) < len(given.codes):
+        raise ArgumentError("levels must be a list with no repeated or missing level.")
+    wanted = given.select_levels(given.codes)
+    codes = factor.positions_in(wanted)
+    if absent := sorted(set(factor.labels()[codes < 0])):
+        raise ArgumentError(
+            f"levels lacks {listed(absent)}, which {name} has. Add it in its place."
+        )
+    return replace(wanted, codes=codes)
 
 
 def _is_surv(response: Value) -> bool:

@@ -46,6 +46,27 @@ def as_vector(name: str, value: Value) -> Floats:
     return value.values.ravel()
 
 
+def check_weights(weights: Floats) -> Floats:
+    """Refuse weights that are negative, or all zero."""
+    if (weights < 0).any():
+        raise ArgumentError(
+            f"weights cannot be negative, but the smallest is {np.nanmin(weights):g}."
+        )
+    if not weights.any():
+        raise ArgumentError("weights are zero in all rows, so there is nothing to fit.")
+    return weights
+
+
+def given_weights(weights: Any, n_rows: int) -> Floats:
+    """Read the weights of a function that has no formula. None means equal weights."""
+    if weights is None:
+        return np.ones(n_rows)
+    values = as_vector("weights", read_value(weights, "weights"))
+    if len(values) != n_rows or not np.isfinite(values).all():
+        raise ArgumentError(f"weights must be finite, and have length {n_rows}.")
+    return check_weights(values)
+
+
 def as_condition(value: Value) -> Mask:
     """Read `subset`, where a missing value means no."""
     if not isinstance(value, Numbers) or value.kind != "logical" or len(value.shape) != 1:

@@ -15,7 +15,7 @@ from rstyle.arrays import Mask, Positions, any_in_row
 from rstyle.errors import DataError, listed
 from rstyle.formula.columns import from_narwhals, read_value
 from rstyle.formula.tree import label
-from rstyle.formula.values import Value
+from rstyle.formula.values import Factor, Value
 
 NUMERIC_KINDS = "fiu"
 _SMALL_FRAME_CELLS = 20_000
@@ -62,7 +62,10 @@ class Table(ABC):
 
     def missing(self, name: str) -> Mask:
         """Say which cells are missing, even in a column that no model could use."""
-        return any_in_row(np.asarray(pd.isna(self.raw(self.position(name)))))
+        column = self.raw(self.position(name))
+        if isinstance(column, Factor):
+            return column.missing()
+        return any_in_row(np.asarray(pd.isna(column)))
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rstyle.arrays import Floats, Mask, Positions, any_in_row
 from rstyle.errors import DataError, listed
-from rstyle.formula.collation import collation_key
+from rstyle.formula.collation import sort_as_r
 from rstyle.formula.tree import format_number
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
@@ -137,7 +137,7 @@ Value = Numbers | Factor
 
 def text(codes: Positions, labels: Sequence[str]) -> Factor:
     """Make sorted text from positions in `labels`, which may repeat."""
-    levels = sorted(set(labels), key=collation_key)
+    levels = sort_as_r(set(labels))
     return replace(merge_levels(codes, labels, levels), is_text=True)
 
 

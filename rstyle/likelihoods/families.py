@@ -1,14 +1,16 @@
 """The families and links of generalized linear models."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rstyle._ext import glm
+from rstyle._ext import glm, likelihood
 from rstyle.arrays import Floats, Mask, Sample
 from rstyle.checks import number_between, one_of
 from rstyle.errors import ArgumentError, did_you_mean, listed
+from rstyle.likelihoods.base import Likelihood
 
 _BINOMIAL_LINKS = ("logit", "probit", "cloglog", "cauchit", "log")
 _COUNT_LINKS = ("log", "identity", "sqrt")
@@ -45,8 +47,10 @@ _STATSMODELS_LINKS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Family:
+class Family(Likelihood):
     """A response's distribution and link. A NegBin's `theta` is None if it is estimated."""
+
+    has_residual_df = True
 
     name: str
     link: str
@@ -69,6 +73,11 @@ class Family:
     def has_dispersion(self) -> bool:
         """Whether the dispersion is estimated."""
         return self.name not in ("binomial", "poisson", "NegBin")
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether this is the gaussian family with its identity link."""
+        return self.name == "gaussian" and self.link == "identity"
 
     @property
     def estimates_theta(self) -> bool:
@@ -94,6 +103,20 @@ class Family:
         """Return the likelihood of some rows of positive weight, for a solver."""
         rows = sample.y, sample.weights, sample.offset
         return glm.Glm(self.parent, self.link, self.theta, *rows, self.has_dispersion)
+
+    def profiled(self, kernel: likelihood.Likelihood) -> tuple[float, float | None]:
+        """Return NegBin's theta, and its standard error if it was estimated."""
+        assert isinstance(kernel, glm.Glm)
+        if (search := kernel.search) is None:
+            return kernel.theta, None
+        return kernel.theta, search.information**-0.5 if search.information > 0 else math.nan
+
+    def invalid_message(self) -> str:
+        """Say why no valid coefficients may have been found."""
+        return (
+            f"No valid coefficients were found for family {self}: the means leave their range, "
+            "or overflow. Try another link or start, or rescale the data."
+        )
 
     def means(self, eta: Floats) -> Floats:
         """Return two rows: mu, and its derivative in eta."""

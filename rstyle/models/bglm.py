@@ -144,4 +144,4 @@ def _fit_one(
     call: Call, design: Design, table: ResponseTable, estimator: EmEstimator, name: str
 ) -> GlmFit:
     formula = table.formula_for(name, call.arguments["formula"], call.table, design)
-    return bglm(formula, call.table, family=estimator.family, prior=estimator.prior.given)
+    return bglm(formula, call.table, family=estimator.likelihood, prior=estimator.prior.given)

@@ -1,11 +1,11 @@
 """Plots of out-of-fold predictions against what was observed."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rstyle.arrays import Floats
-from rstyle.report.style import BLUE, GREY, PLAIN_TEXT, RASTER_POINTS
+from rstyle.report.style import BLUE, GREY, PLAIN_TEXT, RASTER_POINTS, legend, ordered_colours
 from rstyle.report.summary import number, shorten
 
 if TYPE_CHECKING:
@@ -14,24 +14,48 @@ if TYPE_CHECKING:
 _Z_95 = 1.959963984540054
 
 
-def roc(ax: "Axes", false_rate: Floats, true_rate: Floats, area: float) -> None:
-    """Draw a ROC curve."""
+class Roc(NamedTuple):
+    """A ROC curve and the area under it."""
+
+    name: str
+    false_rate: Floats
+    true_rate: Floats
+    area: float
+
+
+class Calibration(NamedTuple):
+    """Mean predictions, observed shares and effective numbers of trials, by bin."""
+
+    predicted: Floats
+    observed: Floats
+    trials: Floats
+
+
+def roc(ax: "Axes", curves: list[Roc], name: str) -> None:
+    """Draw one ROC curve, or one for each level of a response."""
     _diagonal(ax, 0)
-    ax.plot(false_rate, true_rate, color=BLUE, linewidth=1.8)
-    ax.text(0.97, 0.04, f"AUC = {area:.3f}", transform=ax.transAxes, ha="right")
+    for curve, colour in zip(curves, ordered_colours(len(curves)), strict=True):
+        text = f"{shorten(curve.name, 16)}: {curve.area:.2f}"
+        ax.plot(curve.false_rate, curve.true_rate, color=colour, linewidth=1.6, label=text)
+    if len(curves) == 1:
+        ax.text(0.97, 0.04, f"AUC = {curves[0].area:.3f}", transform=ax.transAxes, ha="right")
+    else:
+        legend(ax, "lower right", f"{shorten(name, 16)}: AUC")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="1 \N{MINUS SIGN} specificity")
     ax.set(ylabel="Sensitivity", title="Cross-validated ROC curve", aspect="equal")
 
 
-def calibration(ax: "Axes", predicted: Floats, observed: Floats, trials: Floats, name: str) -> None:
+def calibration(ax: "Axes", sets: list[Calibration], name: str) -> None:
     """Draw observed shares against mean predictions, with Wilson's 95% intervals."""
-    pull = _Z_95**2 / trials
-    middle = (observed + pull / 2) / (1 + pull)
-    margin = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
     _diagonal(ax, 0)
-    ax.vlines(predicted, middle - margin, middle + margin, color=BLUE, linewidth=1)
-    ax.plot(predicted, observed, "o", color=BLUE, markersize=5)
-    top = min(1.1 * max(predicted.max(), (middle + margin).max()), 1)
+    top = 0.0
+    for (predicted, observed, trials), colour in zip(sets, ordered_colours(len(sets)), strict=True):
+        pull = _Z_95**2 / trials
+        middle = (observed + pull / 2) / (1 + pull)
+        margin = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
+        ax.vlines(predicted, middle - margin, middle + margin, color=colour, linewidth=1)
+        ax.plot(predicted, observed, "o", color=colour, markersize=5)
+        top = min(max(top, 1.1 * predicted.max(), 1.1 * (middle + margin).max()), 1)
     limits = (-0.02 * top, 1.02 * top)
     ax.set(xlim=limits, ylim=limits, title="Cross-validated calibration", aspect="equal")
     ax.set_xlabel(f"Predicted probability of {shorten(name, 24)}", **PLAIN_TEXT)

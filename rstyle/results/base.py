@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from rstyle.errors import ArgumentError, did_you_mean
-from rstyle.formula.design import Design
+from rstyle.errors import ArgumentError, DataError, did_you_mean
+from rstyle.formula.design import Design, Rows
+from rstyle.formula.rows import check_weights
 from rstyle.formula.scope import BoundFormula
 from rstyle.formula.table import Table, as_table
 from rstyle.formula.update import updated_formula
@@ -58,6 +59,24 @@ class Fit:
             text = updated_formula(text, self._design.encoder.plan.frame_labels, formula)
         bound = BoundFormula.of(text, self._design.bindings)
         return self._call.function(**arguments | changes | {"formula": bound})
+
+    def _rows_of(self, newdata: Any, offset: Any, *, response: bool = False) -> Rows:
+        """Return the model rows, or else encode new ones."""
+        if newdata is not None:
+            return self._design.new_rows(newdata, offset, response=response)
+        if offset is not None:
+            raise ArgumentError("offset applies to newdata, which was not given.")
+        return self._design.rows
+
+    def _complete_rows(self, newdata: Any, offset: Any) -> Rows:
+        """Return the model rows, or else the new ones that can be scored."""
+        if newdata is None:
+            return self._rows_of(newdata, offset)
+        rows = self._design.new_rows(newdata, offset, response=True, weights=True).complete()
+        if not len(rows.index):
+            raise DataError("newdata has no rows without missing values.")
+        check_weights(rows.weights)
+        return rows
 
     def _title(self) -> str:
         return f"{self._call.function.__name__}: {shorten(self.formula, 240)}"

@@ -8,12 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rstyle._ext.columns import linear_predictor
 from rstyle.arrays import Floats, Sample
-from rstyle.assess.measures import GlmOutcome
-from rstyle.checks import one_of
-from rstyle.errors import ArgumentError, DataError
-from rstyle.formula.build import check_weights
+from rstyle.assess.glm import GlmOutcome
+from rstyle.checks import number_between, one_of
 from rstyle.formula.design import Design
 from rstyle.formula.responses import glm_sample
 from rstyle.likelihoods.families import Family
@@ -41,7 +38,8 @@ class GlmFit(ModeFit):
         self, call: Call, design: Design, estimator: EmEstimator, sample: Sample, trials: Floats
     ) -> None:
         assert design.response is not None
-        self.family: Family = estimator.family
+        assert isinstance(estimator.likelihood, Family)
+        self.family = estimator.likelihood
         outcome = GlmOutcome(design.response.name, self.family, sample.y, sample.weights, trials)
         super().__init__(call, design, estimator, sample, outcome)
         self.df_residual = self._inference.df_residual
@@ -50,8 +48,21 @@ class GlmFit(ModeFit):
         self.theta = self._mode.theta if self.family.name == "NegBin" else None
         self.se_theta = self._mode.se_theta
 
-    def _test_df(self) -> float:
-        return self.df_residual if self.family.has_dispersion else math.inf
+    def vcov(self, dispersion: float | None = None) -> pd.DataFrame:
+        """Return the coefficients' covariance matrix, at the fit's dispersion or the one given."""
+        return self._covariance_frame(self._inference.covariance, self._dispersion(dispersion))
+
+    def tidy(self, dispersion: float | None = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Return estimates, errors, tests and intervals, and under a mixture `pip`.
+
+        A given `dispersion` is taken as known, so that tests are normal.
+        """
+        errors = self._inference.errors * self._dispersion(dispersion) ** 0.5
+        is_t = self.family.has_dispersion and dispersion is None
+        return self._wald_frame(errors, self.df_residual if is_t else math.inf, level)
+
+    def _dispersion(self, given: float | None) -> float:
+        return self.dispersion if given is None else number_between("dispersion", given)
 
     def fitted(self) -> "pd.Series[float]":
         """Return the fitted mean of each model row."""
@@ -80,10 +91,8 @@ class GlmFit(ModeFit):
         of the fit's `offset` argument, and is needed if that was an array.
         """
         one_of("type", type, ("link", "response"))
-        if newdata is None and offset is not None:
-            raise ArgumentError("offset applies to newdata, which was not given.")
-        rows = self._design.rows if newdata is None else self._design.new_rows(newdata, offset)
-        fit = linear_predictor(rows.X, self._mode.coef, rows.offset)
+        rows = self._rows_of(newdata, offset)
+        fit = rows.eta(self._coef)
         slope: Floats | float = 1.0
         if type == "response":
             fit, slope = self.family.means(fit)
@@ -128,7 +137,7 @@ class GlmFit(ModeFit):
     def aic(self) -> float:
         """Return the AIC, counting the effective number of parameters."""
         nuisance = self.family.has_dispersion or self.family.estimates_theta
-        return -2 * self.loglik() + 2 * (self.df_adj() + nuisance)
+        return super().aic() + 2 * nuisance
 
     def measure(self, newdata: Any = None, offset: Any = None) -> "pd.Series[float]":
         """Score the predictions for the model rows, or for the complete rows of new data.
@@ -136,37 +145,21 @@ class GlmFit(ModeFit):
         Returns deviance (-2 log density), mse and mae; also r2 for gaussian, and auc and
         misclassification for binomial.
         """
-        outcome, eta = self._outcome, self._eta
-        if newdata is not None:
-            assert self._design.response is not None
-            rows = self._design.new_rows(newdata, offset, with_response=True)
-            sample, trials = glm_sample(rows, self._design.response, self.family)
-            eta = linear_predictor(sample.X, self._mode.coef, sample.offset)
-            complete = np.flatnonzero(~np.isnan(eta + sample.y + sample.weights))
-            if not complete.size:
-                raise DataError("newdata has no rows without missing values.")
-            outcome = replace(outcome, y=sample.y, weights=sample.weights, trials=trials)
-            outcome, eta = outcome.take(complete), eta[complete]
-            check_weights(outcome.weights)
-        return pd.Series(outcome.measures(*outcome.score(self._mode, eta, np.arange(len(eta)))))
+        assert self._design.response is not None
+        rows = self._complete_rows(newdata, offset)
+        sample, trials = glm_sample(rows, self._design.response, self.family)
+        outcome = replace(self._outcome, y=sample.y, weights=sample.weights, trials=trials)
+        return pd.Series(outcome.measures(*outcome.score(self._mode, sample.eta(self._coef))))
 
     def glance(self) -> pd.DataFrame:
         """Return one row that describes the whole fit."""
-        row = {
-            "null_deviance": self.null_deviance,
-            "df_null": self.nobs - self._design.encoder.intercept,
-            "loglik": self.loglik(),
-            "aic": self.aic(),
-            "deviance": self.deviance(),
-            "df_residual": self.df_residual,
-            "df_adj": self.df_adj(),
-            "dispersion": self.dispersion,
+        return self._glance(
+            null_deviance=self.null_deviance,
+            df_null=self.nobs - self._design.encoder.intercept,
+            df_residual=self.df_residual,
+            dispersion=self.dispersion,
             **({} if self.theta is None else {"theta": self.theta}),
-            "nobs": self.nobs,
-            "iter": self.iter,
-            "converged": self.converged,
-        }
-        return pd.DataFrame([row])
+        )
 
     def plot(
         self, threshold: float = 0.05, show_all_vars: bool = False, OR: bool = False, ax: Any = None
@@ -184,15 +177,16 @@ class GlmFit(ModeFit):
     def summary(self, dispersion: float | None = None) -> Summary:
         """Return a summary like R's. A given `dispersion` is taken as known."""
         ratio = "Odds ratio" if self.family.link == "logit" else None
+        test = "t" if self.family.has_dispersion and dispersion is None else "z"
         shown = number(self._dispersion(dispersion))
         lines = [f"(Dispersion parameter for {self.family.name} family taken to be {shown})"]
         if self.theta is not None and self.se_theta is not None:
             lines.append(f"Theta: {number(self.theta)}  (Std. Error {number(self.se_theta, 3)})")
         blocks: list[str | Table] = [
             self._heading(),
-            self._coefficient_table(dispersion, ratio),
+            self._coefficient_table(self.tidy(dispersion), ratio, test),
             "\n".join(lines),
-            f"{self._deviance_lines()}\n{self._iteration_line()}",
+            f"{self._deviance_lines()}\n{self._closing_lines()}",
             *self._mode.problems(),
         ]
         if self.family.has_dispersion and self.df_adj() > self.nobs / 2 and self._is_penalized():
@@ -205,9 +199,8 @@ class GlmFit(ModeFit):
     def _is_penalized(self) -> bool:
         return bool(len(self._estimator.prior.penalized))
 
-    def _heading(self) -> str:
-        lines = f"Family: {self.family}", f"Prior: {self.prior}", self._rows_line(self.nobs)
-        return "\n".join([self._title(), *lines])
+    def _model_line(self) -> str:
+        return f"Family: {self.family}"
 
     def _deviance_lines(self) -> str:
         null, residual = number(self.null_deviance), number(self.deviance())
@@ -215,12 +208,5 @@ class GlmFit(ModeFit):
         df_residual = number(self.df_residual)
         return (
             f"    Null deviance: {null:>{width}}  on {df_null} degrees of freedom\n"
-            f"Residual deviance: {residual:>{width}}  on {df_residual} degrees of freedom\n"
-            f"Effective parameters (df_adj): {number(self.df_adj(), 4)}\n"
-            f"AIC: {number(self.aic())}"
+            f"Residual deviance: {residual:>{width}}  on {df_residual} degrees of freedom"
         )
-
-    def __repr__(self) -> str:
-        ending = "" if self.converged else "  (did not converge)"
-        footer = f"Residual deviance: {number(self.deviance())}  AIC: {number(self.aic())}{ending}"
-        return str(Summary([self._heading(), self._coefficient_lines(), footer]))

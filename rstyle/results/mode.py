@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rstyle._ext.columns import linear_predictor
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
-from rstyle.assess.folds import make_folds
+from rstyle.assess.folds import given_folds, random_folds
 from rstyle.assess.wald import WALD_COLUMNS, joint_test, wald_columns
-from rstyle.checks import number_between
 from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
 from rstyle.formula.names import Names
 from rstyle.priors.distributions import Prior
 from rstyle.report.forest import Effects, forest
-from rstyle.report.summary import Table, number
+from rstyle.report.summary import Summary, Table, number
 from rstyle.results.base import Call, Fit
+from rstyle.solvers.covariance import Covariance
 from rstyle.solvers.em import EmEstimator
+from rstyle.solvers.folds import EmFolds
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,6 +44,7 @@ class ModeFit(Fit, ABC):
         self._mode = mode = estimator.solve(sample)
         assert mode.inference is not None
         self._inference = mode.inference
+        self._coef = mode.coef[: design.encoder.size]
         self.converged = mode.converged
         self.iter = mode.passes
         self.nobs = int(np.count_nonzero(sample.weights))
@@ -51,8 +52,16 @@ class ModeFit(Fit, ABC):
             warn(problem, ConvergenceWarning)
 
     @abstractmethod
-    def _test_df(self) -> float:
-        """Return the degrees of freedom of t tests; infinite for normal ones."""
+    def loglik(self) -> float:
+        """Return the log-likelihood, without the prior."""
+
+    def deviance(self) -> float:
+        """Return minus twice the log-likelihood."""
+        return -2 * self.loglik()
+
+    def aic(self) -> float:
+        """Return the AIC, counting the effective number of parameters."""
+        return -2 * self.loglik() + 2 * self.df_adj()
 
     @property
     def prior(self) -> Prior:
@@ -81,29 +90,26 @@ class ModeFit(Fit, ABC):
 
     def coef(self) -> "pd.Series[float]":
         """Return the coefficients. A flat one whose column depends on earlier ones is NaN."""
-        return self._by_coefficient(self._mode.coef.copy())
+        return self._by_coefficient(self._coef.copy())
 
-    def vcov(self, dispersion: float | None = None) -> pd.DataFrame:
-        """Return the coefficients' covariance matrix, at the fit's dispersion or the one given."""
-        names = self._design.encoder.names
-        matrix = self._covariance(np.arange(len(self._mode.coef)), dispersion)
-        return pd.DataFrame(matrix, index=names.index(), columns=names.index(), copy=False)
+    def vcov(self) -> pd.DataFrame:
+        """Return the coefficients' covariance matrix."""
+        return self._covariance_frame(self._inference.covariance, self._mode.dispersion)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return Wald intervals, with R's column names, such as "2.5 %"."""
         intervals = self.tidy(level=level)[["conf_low", "conf_high"]]
         return intervals.set_axis([f"{50 + side * 50 * level:.6g} %" for side in (-1, 1)], axis=1)
 
-    def tidy(self, dispersion: float | None = None, *, level: float = 0.95) -> pd.DataFrame:
-        """Return estimates, errors, tests and intervals, and under a mixture `pip`.
+    def tidy(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Return estimates, errors, tests and intervals, and under a mixture `pip`."""
+        return self._wald_frame(self._inference.errors, math.inf, level)
 
-        A given `dispersion` is taken as known, so that tests are normal.
-        """
-        errors = self._inference.errors * self._dispersion(dispersion) ** 0.5
-        df = self._test_df() if dispersion is None else math.inf
-        table, names = wald_columns(self._mode.coef, errors, df, level), _TIDY_COLUMNS
+    def _wald_frame(self, errors: Floats, df: float, level: float) -> pd.DataFrame:
+        size = len(self._coef)
+        table, names = wald_columns(self._coef, errors[:size], df, level), _TIDY_COLUMNS
         if self.prior.is_mixture:
-            pip = self._mode.prior.any_copy(self._mode.prior.pip)
+            pip = self._mode.prior.any_copy(self._mode.prior.pip)[:size]
             table, names = np.vstack([table, pip]), _MIXTURE_COLUMNS
         index = self._design.encoder.names.index()
         return pd.DataFrame(table.T, index=index, columns=names.index(), copy=False)
@@ -125,7 +131,8 @@ class ModeFit(Fit, ABC):
             raise ArgumentError("vars must name at least one coefficient or term.")
         weights = self._in_order_of(columns, weights)
         estimable = ~np.isnan(self._mode.coef[columns])
-        covariance = np.where(estimable & estimable[:, None], self._covariance(columns, None), 0)
+        covariance = self._inference.covariance.matrix(columns) * self._mode.dispersion
+        covariance[~estimable] = covariance[:, ~estimable] = 0
         return pd.Series(joint_test(np.nan_to_num(self._mode.coef[columns]), covariance, weights))
 
     def cv(
@@ -141,25 +148,28 @@ class ModeFit(Fit, ABC):
 
         `foldid` gives a label to each model row, with a column for each repeat.
         """
-        index, classes = self._design.rows.index, self._outcome.fold_classes()
-        folds = make_folds(index, classes, nfolds, ncv, foldid, seed)
-        solver = self._estimator.for_folds(None if self._design.sources else self._sample)
+        if foldid is None:
+            classes, clusters = self._outcome.fold_classes(), self._design.clusters
+            folds = random_folds(classes, clusters, nfolds, ncv, seed)
+        else:
+            folds = given_folds(foldid, self._design.rows.index)
+        solver = EmFolds(self._estimator, None if self._design.sources else self._sample)
         experiment = Experiment(solver, self._design, self._sample, self._outcome)
         return cross_validate(experiment, folds, self._title(), n_jobs, progress)
 
     @cached_property
     def _eta(self) -> Floats:
-        return linear_predictor(self._sample.X, self._mode.coef, self._sample.offset)
+        return self._sample.eta(self._coef)
 
-    def _dispersion(self, given: float | None) -> float:
-        return self._mode.dispersion if given is None else number_between("dispersion", given)
+    def _parameter_names(self) -> "pd.Index[str]":
+        return self._design.encoder.names.index()
 
-    def _covariance(self, columns: Positions, dispersion: float | None) -> Floats:
-        matrix = self._inference.covariance.matrix(columns)
-        matrix *= self._dispersion(dispersion)
-        aliased = np.isnan(self._mode.coef[columns])
+    def _covariance_frame(self, covariance: Covariance, dispersion: float) -> pd.DataFrame:
+        matrix = covariance.matrix(np.arange(len(self._mode.coef)))
+        matrix *= dispersion
+        aliased = np.isnan(self._mode.coef)
         matrix[aliased] = matrix[:, aliased] = np.nan
-        return matrix
+        return pd.DataFrame(matrix, self._parameter_names(), self._parameter_names(), copy=False)
 
     def _in_order_of(self, columns: Positions, weights: Any) -> Any:
         """Match labelled weights to the columns. A column without a weight gets NaN."""
@@ -174,7 +184,7 @@ class ModeFit(Fit, ABC):
         return weights
 
     def _by_coefficient(self, values: Floats) -> "pd.Series[float]":
-        return pd.Series(values, index=self._design.encoder.names.index(), copy=False)
+        return pd.Series(values[: len(self._coef)], self._design.encoder.names.index(), copy=False)
 
     def _by_grouped(self, by_member: Floats) -> "pd.Series[float] | None":
         if not self.prior.is_mixture:
@@ -185,10 +195,8 @@ class ModeFit(Fit, ABC):
     def _by_row(self, values: Floats) -> "pd.Series[float]":
         return pd.Series(values, index=self._design.rows.index.view(), copy=False)
 
-    def _coefficient_table(self, dispersion: float | None, ratio: str | None) -> Table:
-        """Lay the coefficients out as R does. `ratio` names their exponentials, if wanted."""
-        frame = self.tidy(dispersion)
-        test = "z" if dispersion is not None or self._test_df() == math.inf else "t"
+    def _coefficient_table(self, frame: pd.DataFrame, ratio: str | None, test: str = "z") -> Table:
+        """Lay `tidy()` out as R does. `ratio` names the exponentials, if they are wanted."""
         headers = {"estimate": "Estimate", "std_error": "Std. Error"}
         headers |= {"statistic": f"{test} value", "p_value": f"Pr(>|{test}|)"}
         if ratio is not None:
@@ -199,7 +207,7 @@ class ModeFit(Fit, ABC):
             headers |= added
         if "pip" in frame:
             headers["pip"] = "pip"
-        rank = np.where(self._mode.coef == 0, np.inf, frame["p_value"].fillna(1))
+        rank = np.where(self._coef == 0, np.inf, frame["p_value"].fillna(1))
         rank[: self._design.encoder.intercept] = -1
         n_aliased = np.count_nonzero(np.isnan(self._mode.coef))
         title = "Coefficients" + f" ({n_aliased} not defined because of singularities)" * bool(
@@ -216,7 +224,7 @@ class ModeFit(Fit, ABC):
         return forest(effects, threshold, show_all, ratio or "Estimate", ratio is not None, ax)
 
     def _coefficient_lines(self) -> str:
-        names, coef = self._design.encoder.names.list[:_PRINTED], self._mode.coef
+        names, coef = self._design.encoder.names.list[:_PRINTED], self._coef
         width = max(map(len, names), default=0)
         lines = [
             f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
@@ -224,5 +232,27 @@ class ModeFit(Fit, ABC):
         more = [f"  ... and {len(coef) - _PRINTED:,} more"] * (len(coef) > _PRINTED)
         return "\n".join(["Coefficients:", *lines, *more])
 
-    def _iteration_line(self) -> str:
-        return f"Iterations: {self.iter}" + ("" if self.converged else " (did not converge)")
+    def _heading(self) -> str:
+        lines = self._model_line(), f"Prior: {self.prior}", self._rows_line(self.nobs)
+        return "\n".join([self._title(), *lines])
+
+    def _glance(self, **first: Any) -> pd.DataFrame:
+        common = {"loglik": self.loglik(), "deviance": self.deviance(), "df_adj": self.df_adj()}
+        ending = {"nobs": self.nobs, "iter": self.iter, "converged": self.converged}
+        return pd.DataFrame([common | {"aic": self.aic()} | first | ending])
+
+    def _closing_lines(self) -> str:
+        ending = "" if self.converged else " (did not converge)"
+        return (
+            f"Effective parameters (df_adj): {number(self.df_adj(), 4)}\n"
+            f"AIC: {number(self.aic())}\nIterations: {self.iter}{ending}"
+        )
+
+    @abstractmethod
+    def _model_line(self) -> str:
+        """Describe the likelihood in a line."""
+
+    def __repr__(self) -> str:
+        ending = "" if self.converged else "  (did not converge)"
+        footer = f"Deviance: {number(self.deviance())}  AIC: {number(self.aic())}{ending}"
+        return str(Summary([self._heading(), self._coefficient_lines(), footer]))

@@ -13,6 +13,7 @@ from rstyle.assess.multiplicity import adjust
 from rstyle.assess.wald import WALD_COLUMNS, wald_columns
 from rstyle.errors import ArgumentError, ConvergenceWarning, DataError, DataWarning, listed, warn
 from rstyle.formula.design import Design
+from rstyle.likelihoods.families import Family
 from rstyle.report.forest import Effects, forest
 from rstyle.report.summary import Summary, Table
 from rstyle.results.base import Call, Fit
@@ -60,7 +61,8 @@ class ManyGlmFits(Fit):
         super().__init__(call, design)
         _warn_of_problems(estimates)
         self._estimates, self._n_rare = estimates, n_rare
-        self.family, self.prior = estimator.family, estimator.prior.given
+        assert isinstance(estimator.likelihood, Family)
+        self.family, self.prior = estimator.likelihood, estimator.prior.given
         self.responses = estimates.responses
         self.fits: Mapping[str, GlmFit] = _LazyFits(self.responses, refit)
         self.converged = bool((estimates.status == Status.CONVERGED).all())

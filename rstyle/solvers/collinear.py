@@ -9,6 +9,7 @@ from rstyle.arrays import Floats, Mask, Positions, any_in_row
 from rstyle.priors.resolve import ColumnPrior
 
 _ALIASED = 1e-11  # The tolerance of R's glm.
+_UNINFORMATIVE = 1.35e-6  # That of coxph, which is for squares.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +30,32 @@ class FlatBasis:
         return self.columns[: self.matrix.shape[1]]
 
 
-def find_basis(
-    X: Floats, prior: ColumnPrior, centre: Floats, spread: Floats, factor: Floats
-) -> FlatBasis:
-    """Drop each flat slope whose column depends on earlier ones, and orthogonalize the rest."""
-    slopes = prior.flat[prior.intercept :]
-    standardized = X[:, slopes] - centre[slopes]
-    standardized *= factor[slopes] / np.sqrt(len(X))
-    if prior.intercept:  # Removes what rounding left of the means.
+def root_of_columns(
+    X: Floats, centre: Floats, factor: Floats, centred: bool
+) -> tuple[Floats, Floats]:
+    """Return R from the QR of standardized columns, and the length under which each is aliased."""
+    standardized = (X - centre) * (factor / np.sqrt(len(X)))
+    if centred:  # Removes what rounding left of the means.
         standardized -= standardized.mean(axis=0)
     R = linalg.qr(standardized, mode="raw", overwrite_a=True, check_finite=False)[1]
+    return R, _ALIASED * np.hypot(1, centre * factor)
+
+
+def root_of_information(information: Floats) -> tuple[Floats, Floats]:
+    """Like `root_of_columns`, for a likelihood in which only the information can tell."""
+    values, vectors = np.linalg.eigh(information / max(information.diagonal().max(), 1))
+    return np.sqrt(values.clip(0))[:, None] * vectors.T, np.full(len(values), _UNINFORMATIVE)
+
+
+def find_basis(R: Floats, tolerance: Floats, prior: ColumnPrior, spread: Floats) -> FlatBasis:
+    """Drop each flat slope that depends on earlier ones in R, and orthogonalize the rest."""
+    slopes = prior.flat[prior.intercept :]
     sums, meets = np.empty((0, len(slopes))), np.empty(0, dtype=bool)
     if prior.sums is not None:
         meets = ~any_in_row(prior.sums[:, len(prior.flat) :] != 0) & (prior.totals == 0)
         sums = prior.sums[meets, prior.intercept : len(prior.flat)] / spread[slopes]
         sums /= np.linalg.norm(sums, axis=1, keepdims=True)
-    uncentred_length = np.hypot(1, centre[slopes] * factor[slopes])
-    kept = _independent_columns(np.vstack([R, sums]), _ALIASED * uncentred_length)
+    kept = _independent_columns(np.vstack([R, sums]), tolerance)
     allowed = linalg.null_space(sums[:, kept]) if sums.size else np.eye(len(kept))
     if allowed.size:
         triangle = np.linalg.qr(R[:, kept] @ allowed, mode="r")

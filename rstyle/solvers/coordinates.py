@@ -3,9 +3,11 @@
 import numpy as np
 
 from rstyle._ext.columns import Columns, describe_columns
-from rstyle.arrays import Floats, Positions
+from rstyle._ext.curvature import gram_matrix
+from rstyle.arrays import Floats, Positions, Sample
+from rstyle.likelihoods.base import Likelihood
 from rstyle.priors.resolve import ColumnPrior
-from rstyle.solvers.collinear import FlatBasis, find_basis
+from rstyle.solvers.collinear import FlatBasis, find_basis, root_of_columns, root_of_information
 
 _FAR_FROM_ZERO = 1e4  # Past this ratio of mean to sd, correcting for the mean loses too much.
 
@@ -17,23 +19,53 @@ class Coordinates:
     `autoscaled` turns a prior's scale into working units. A `basis` replaces the flat slopes.
     """
 
-    def __init__(self, X: Floats, prior: ColumnPrior, orthogonalize: bool = False) -> None:
-        scaling, self._distance = describe_columns(X, prior.intercept)
+    def __init__(
+        self,
+        sample: Sample,
+        prior: ColumnPrior,
+        likelihood: Likelihood,
+        orthogonalize: bool = False,
+    ) -> None:
+        size, self.n_own = sample.X.shape[1], likelihood.n_own
+        first_centred = 0 if likelihood.absorbs_shift else 1 if prior.intercept else size
+        scaling, self._distance = describe_columns(sample.X, first_centred, self.n_own)
         self.centre, self.spread, self.factor, self.autoscaled = scaling
         self.prior = prior
         self.basis: FlatBasis | None = None
         flat = prior.flat
         if orthogonalize:
-            self.basis = find_basis(X, prior, self.centre, self.spread, self.factor)
+            self.basis = self._find_basis(sample, likelihood)
             flat = np.concatenate([flat[: prior.intercept], self.basis.replaced])
+        if self.n_own:
+            flat = np.concatenate([np.arange(size, size + self.n_own), flat])
         self.n_flat = len(flat)
         self.source = np.concatenate([flat, prior.penalized])
+
+    def _find_basis(self, sample: Sample, likelihood: Likelihood) -> FlatBasis:
+        slopes = self.source = self.prior.flat[self.prior.intercept :]
+        if likelihood.has_risk_sets:
+            root, tolerance = root_of_information(self.information(sample, likelihood))
+        else:
+            centred = self.prior.intercept or likelihood.absorbs_shift
+            scaling = self.centre[slopes], self.factor[slopes]
+            root, tolerance = root_of_columns(sample.X[:, slopes], *scaling, centred)
+        return find_basis(root, tolerance, self.prior, self.spread)
+
+    def information(self, sample: Sample, likelihood: Likelihood) -> Floats:
+        """Return the curvature in the working coefficients, where they are all zero."""
+        return gram_matrix(self.columns(sample.X), likelihood.kernel(sample))
+
+    def anchors(self) -> Floats:
+        """Return the sign with which an intercept (-1) or a cut-point (1) takes back centres."""
+        anchors = np.zeros(len(self.spread))
+        anchors[: self.prior.intercept], anchors[len(anchors) - self.n_own :] = -1, 1
+        return anchors
 
     def columns(self, X: Floats) -> Columns:
         """Return the working columns. X is copied only if it is awkward as it stands."""
         centre, factor = self.centre, self.factor
         if self.basis is not None or self._distance > _FAR_FROM_ZERO:
-            X, centre = np.asfortranarray(X - centre), np.zeros(len(centre))
+            X, centre = np.asfortranarray(X - centre[: X.shape[1]]), np.zeros(len(centre))
         if (basis := self.basis) is not None:
             X[:, basis.replaced] = X[:, basis.columns] @ (
                 factor[basis.columns, None] * basis.matrix
@@ -50,8 +82,9 @@ class Coordinates:
 
     def working(self, coef: Floats) -> Floats:
         """Map the user's coefficients to working ones."""
-        standardized = coef * self.spread
-        standardized[0] += np.delete(coef * self.centre, self.prior.fixed).sum()
+        coef = np.pad(coef, (0, self.n_own))
+        shift = np.delete(coef * self.centre, self.prior.fixed).sum()
+        standardized = coef * self.spread - self.anchors() * shift
         if (basis := self.basis) is not None and basis.matrix.size:
             standardized[basis.replaced] = np.linalg.lstsq(
                 basis.matrix, standardized[basis.columns]
@@ -72,7 +105,7 @@ class Coordinates:
         columns, replaced = self.basis.columns, self.basis.replaced
         working = coef[replaced] * self.spread[replaced]
         coef[columns] = self.basis.matrix @ working / self.spread[columns]
-        coef[0] -= coef[columns] @ self.centre[columns]
+        coef += self.anchors() * (coef[columns] @ self.centre[columns])
 
     def constraints(self) -> tuple[Floats, Floats]:
         """Return the prior's sums as rows of unit length on working coefficients, and totals."""

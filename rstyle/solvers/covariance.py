@@ -1,6 +1,6 @@
 """The covariance of a fit's coefficients, at dispersion 1, without a p by p matrix."""
 
-from functools import cached_property
+from copy import copy
 
 import numpy as np
 
@@ -14,7 +14,8 @@ _PRODUCT_CELLS = 2**20
 class Covariance:
     """Over `columns`, standardized coefficients have covariance diag(d) + U' diag(signs) U.
 
-    Other coefficients have no variance. The intercept here is that of the centred columns.
+    Other coefficients have no variance. An intercept or cut-point is here that of the centred
+    columns; the user's adds its entry in `anchors` times the centres times the coefficients.
     """
 
     def __init__(
@@ -22,20 +23,34 @@ class Covariance:
     ) -> None:
         """Take the factors over the `free` working coefficients."""
         self.columns, self.d, self.U, self.signs = coordinates.source[free], d, U, signs
-        self.centre, self.spread = coordinates.centre, coordinates.spread
-        self.intercept = coordinates.prior.intercept
+        self.coordinates = coordinates
         if coordinates.prior.has_copies or coordinates.basis is not None:
             self.U, self.d = (coordinates.add_up(part, self.columns) for part in (U, d))
             self.columns = np.arange(len(self.d))
         if (basis := coordinates.basis) is not None:
             self.U[:, basis.columns] = self.U[:, basis.replaced] @ basis.matrix.T
 
+    def with_root(self, root: Floats) -> "Covariance":
+        """Return the covariance root'root instead, for a model without intercept or cut-points."""
+        other = copy(self)
+        other.U = root[:, self.columns] * self.coordinates.spread[self.columns]
+        if len(other.U) > len(self.columns):
+            other.U = np.linalg.qr(other.U, mode="r")
+        other.d, other.signs = np.zeros(len(self.d)), np.ones(len(other.U))
+        return other
+
+    def times(self, X: Floats) -> Floats:
+        """Return X times the covariance, for a model without intercept or cut-points."""
+        loadings, product = self._loadings(X), np.zeros_like(X)
+        standardized = (loadings @ self.U.T * self.signs) @ self.U + loadings * self.d
+        product[:, self.columns] = standardized / self.coordinates.spread[self.columns]
+        return product
+
     def prediction_variances(self, X: Floats) -> Floats:
         """Return the variance of each row of X times the coefficients."""
-        centre, spread = self.centre[self.columns], self.spread[self.columns]
         size = max(_PRODUCT_CELLS // max(len(self.columns), 1), 64)
         parts = [
-            self._variances((X[start : start + size, self.columns] - centre) / spread)
+            self._variances(self._loadings(X[start : start + size]))
             for start in range(0, len(X), size)
         ]
         return np.concatenate([np.empty(0), *parts])
@@ -46,26 +61,26 @@ class Covariance:
         check_memory("The covariance matrix", len(wanted), len(wanted), cure)
         if not len(self.columns):
             return np.zeros((len(wanted), len(wanted)))
-        place = np.full(len(self.spread), -1)
+        spread, anchors = self.coordinates.spread, self.coordinates.anchors()[wanted]
+        place = np.full(len(spread), -1)
         place[self.columns] = np.arange(len(self.columns))
         place = place[wanted]
-        factor = (place >= 0) / self.spread[wanted]
+        factor = (place >= 0) / spread[wanted]
         U = self.U[:, place] * factor
         matrix = U.T @ (self.signs[:, None] * U)
         matrix[np.diag_indices(len(wanted))] += self.d[place] * factor**2
-        if self.intercept and 0 in wanted:
-            loading, at = self._intercept_loading, int(np.argmax(wanted == 0))
-            across = (self.signs * (self.U @ loading)) @ U + (self.d * loading)[place] * factor
-            across[at] = self._variances(loading[None])[0]
-            matrix[at] = matrix[:, at] = across
+        if (rows := np.flatnonzero(anchors)).size:
+            shift = (self.coordinates.centre / spread)[self.columns]
+            across = (self.signs * (self.U @ shift)) @ U + (self.d * shift)[place] * factor
+            change = np.outer(anchors[rows], across + anchors * self._variances(shift[None]) / 2)
+            matrix[rows] += change
+            matrix[:, rows] += change.T
         return matrix
 
-    @cached_property
-    def _intercept_loading(self) -> Floats:
-        """The combination of standardized coefficients that is the user's intercept."""
-        loading = -self.centre / self.spread
-        loading[0] = 1
-        return loading[self.columns]
+    def _loadings(self, X: Floats) -> Floats:
+        """Turn rows into combinations of standardized coefficients. An intercept's entry is 1."""
+        centre = self.coordinates.centre[self.columns] if self.coordinates.prior.intercept else 0
+        return (X[:, self.columns] - centre) / self.coordinates.spread[self.columns]
 
     def _variances(self, loadings: Floats) -> Floats:
         projected = loadings @ self.U.T

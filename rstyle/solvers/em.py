@@ -1,31 +1,26 @@
 """Finds a posterior mode: lays a problem out for the EM kernel, and reads back its answer."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rstyle._ext import constraints, em, mixture, prior, readout
-from rstyle._ext.curvature import gram_matrix
 from rstyle._ext.em import Status
-from rstyle.arrays import Floats, Positions, Sample
+from rstyle.arrays import Floats, Sample
 from rstyle.checks import check_memory, number_between, whole_number
 from rstyle.errors import DataError
-from rstyle.likelihoods.families import Family
+from rstyle.likelihoods.base import Likelihood
 from rstyle.priors.resolve import ColumnPrior
 from rstyle.solvers.coordinates import Coordinates
 from rstyle.solvers.covariance import Covariance
 from rstyle.solvers.mode import Inference, Mode, WorkingPrior, estimate_dispersion
-
-# Subtracting a fold's part of a Gram matrix cancels too much if a column's sd shrinks by more.
-_MAX_SHRINKAGE = 30
 
 
 @dataclass(frozen=True, slots=True)
 class EmEstimator:
     """Everything that defines a fit, apart from its rows."""
 
-    family: Family
+    likelihood: Likelihood
     prior: ColumnPrior
     start: Floats | None = None
     epsilon: float = 1e-8
@@ -37,58 +32,21 @@ class EmEstimator:
 
     def solve(self, sample: Sample, *, inference: bool = True) -> Mode:
         """Find the mode, with its covariance unless `inference` is false."""
-        return Problem(self, sample.with_positive_weight()).solve(inference)
-
-    def for_folds(self, sample: Sample | None) -> "FoldSolver":
-        """Prepare for cross-validation. `sample` is given if every fold has the same X."""
-        estimator, whole = replace(self, start=None), None  # A start may have seen all rows.
-        if sample is not None and self.family == Family("gaussian", "identity"):
-            sample = sample.with_positive_weight()
-            if 2 * sample.X.shape[1] <= len(sample.X) and self.prior.df is not None:
-                coordinates = Coordinates(sample.X, self.prior)
-                whole = coordinates, _gram(coordinates, self.family, sample)
-        return FoldSolver(estimator, whole)
-
-
-@dataclass(frozen=True, slots=True)
-class FoldSolver:
-    """Fits training rows. Least squares gets its Gram matrix from that of the `whole` data."""
-
-    estimator: EmEstimator
-    whole: tuple[Coordinates, Floats] | None
-
-    def solve(self, sample: Sample, training: Positions, held_out: Positions) -> Mode:
-        """Fit the training rows alone."""
-        problem = Problem(self.estimator, sample.take(training).with_positive_weight())
-        if self.whole is not None:
-            (old, gram), new = self.whole, problem.coordinates
-            ratio = (old.spread * new.factor)[new.source]
-            if ratio.size and ratio.max() < _MAX_SHRINKAGE:
-                # A column in the new coordinates is ratio times the old one, plus shift.
-                shift = ((old.centre - new.centre) * new.factor)[new.source]
-                cross = np.outer(shift, ratio * gram[0] + gram[0, 0] / 2 * shift)
-                gram = gram * np.outer(ratio, ratio) + cross + cross.T
-                gram -= _gram(new, self.estimator.family, sample.take(held_out))
-                problem.kernel.take_gram(gram)
-        return problem.solve(inference=False)
-
-
-def _gram(coordinates: Coordinates, family: Family, sample: Sample) -> Floats:
-    return gram_matrix(coordinates.columns(sample.X), family.kernel(sample))
+        return Problem(self, self.likelihood.arrange(sample)).solve(inference)
 
 
 class Problem:
-    """The kernels for one set of rows, all of positive weight."""
+    """The kernels for one set of rows, as their likelihood arranged them."""
 
     def __init__(self, estimator: EmEstimator, sample: Sample, orthogonalize: bool = False) -> None:
-        given = estimator.prior
-        _check_size(sample, given, estimator.family)
+        given, likelihood = estimator.prior, estimator.likelihood
+        _check_size(sample, given, likelihood)
         self.estimator, self.sample = estimator, sample
-        self.coordinates = coordinates = Coordinates(sample.X, given, orthogonalize)
+        self.coordinates = coordinates = Coordinates(sample, given, likelihood, orthogonalize)
         if len(given.fixed):
             shift = sample.X[:, given.fixed] @ given.mean[given.fixed]
             sample = replace(sample, offset=sample.offset + shift)
-        self.likelihood = estimator.family.kernel(sample)
+        self.likelihood = likelihood.kernel(sample)
         self.prior = _prior_kernel(coordinates)
         restraint = None
         if given.sums is not None:
@@ -105,41 +63,40 @@ class Problem:
             estimator.epsilon,
             int(min(estimator.maxit, 2**31 - 1)),
         )
+        exact_curvature = likelihood.uses_prior_curvature and _is_student(given)
+        scaling = coordinates.readout_centre(), coordinates.spread
         self.readout = readout.Readout(
-            self.kernel, coordinates.readout_centre(), coordinates.spread, given.mean, given.scale
+            self.kernel, *scaling, given.mean, given.scale, exact_curvature
         )
 
     def solve(self, inference: bool) -> Mode:
         """Iterate to the mode. An estimated dispersion always needs the inference."""
-        status, family = self.kernel.run(), self.estimator.family
+        status, likelihood = self.kernel.run(), self.estimator.likelihood
         if status == Status.COLLINEAR:
             del self.kernel, self.readout, self.likelihood  # Frees their memory.
             return Problem(self.estimator, self.sample, orthogonalize=True).solve(inference)
         if status == Status.INVALID:
-            raise DataError(
-                f"No valid coefficients were found for family {family}: the means leave their "
-                "range, or overflow. Try another link or start, or rescale the data."
-            )
-        coef, approximation = self._read(inference or family.has_dispersion)
-        dispersion, se_theta = 1.0, None
-        if approximation is not None and family.has_dispersion:
+            raise DataError(likelihood.invalid_message())
+        coef, approximation = self._read(inference or likelihood.has_dispersion)
+        dispersion = 1.0
+        if approximation is not None and likelihood.has_dispersion:
             dispersion = estimate_dispersion(self.likelihood.pearson, approximation.df_residual)
-        if (search := self.likelihood.search) is not None:
-            se_theta = search.information**-0.5 if search.information > 0 else math.nan
+        theta, se_theta = likelihood.profiled(self.likelihood)
         return Mode(
             coef=coef,
             status=status,
             passes=self.kernel.passes,
             dispersion=dispersion,
             prior_dispersion=self.kernel.dispersion,
-            theta=self.likelihood.theta,
+            theta=theta,
             se_theta=se_theta,
             prior=WorkingPrior(self.coordinates, *self.prior.state()),
             inference=approximation,
         )
 
     def _read(self, inference: bool) -> tuple[Floats, Inference | None]:
-        answer, coordinates = self.readout.run(inference), self.coordinates
+        coordinates, posterior = self.coordinates, self.readout.posterior
+        answer = self.readout.run(inference, self.estimator.likelihood.has_residual_df)
         if answer is None:
             raise DataError(
                 "The posterior is flat in some direction, so it has no covariance. Check that the "
@@ -150,13 +107,16 @@ class Problem:
             coordinates.undo_basis(coef)
         if not inference:
             return coef, None
-        covariance = Covariance(*self.readout.posterior.factors(), coordinates)
+        covariance = Covariance(*posterior.factors(), coordinates)
         if coordinates.basis is not None:
-            mixed = np.append(
-                coordinates.source[: coordinates.prior.intercept], coordinates.basis.columns
-            )
+            mixed = np.append(np.flatnonzero(coordinates.anchors()), coordinates.basis.columns)
             errors[mixed] = np.sqrt(abs(covariance.matrix(mixed).diagonal()))
-        return coef, Inference(errors, covariance, df, df_residual)
+        fell_back = posterior.wants_exact and not posterior.is_exact
+        return coef, Inference(errors, covariance, df, df_residual, fell_back)
+
+
+def _is_student(given: ColumnPrior) -> bool:
+    return given.df is not None and given.mixture is None and len(given.penalized) > 0
 
 
 def _prior_kernel(coordinates: Coordinates) -> prior.Prior:
@@ -171,14 +131,14 @@ def _prior_kernel(coordinates: Coordinates) -> prior.Prior:
     return prior.Prior(source, coordinates.n_flat, spread, unit, *distributions, spike_slab)
 
 
-def _check_size(sample: Sample, given: ColumnPrior, family: Family) -> None:
+def _check_size(sample: Sample, given: ColumnPrior, likelihood: Likelihood) -> None:
     n_rows, n_flat = len(sample.y), len(given.flat)
     if not n_rows:
         raise DataError("No rows have a positive weight, so there is nothing to fit.")
-    if family.has_dispersion and n_rows <= n_flat:
+    if likelihood.has_dispersion and n_rows <= n_flat:
         raise DataError(
             f"There are {n_rows} rows for {n_flat} coefficients with a flat prior, which leaves "
             "none to estimate the dispersion. Use more rows, or a prior with a finite scale."
         )
-    order = min(n_rows, n_flat + len(given.penalized))
+    order = min(n_rows, n_flat + len(given.penalized)) + likelihood.n_own
     check_memory("The curvature matrix", order, order, "Use fewer rows or columns.")

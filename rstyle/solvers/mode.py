@@ -17,13 +17,15 @@ class Inference:
     """The normal approximation at a mode, at dispersion 1.
 
     `errors` are NaN for a coefficient that is aliased or held at its prior mean. `df` is each
-    column's effective number of parameters.
+    column's effective number of parameters. `lacks_prior_curvature` says that the prior's own
+    curvature was wanted, but left no covariance.
     """
 
     errors: Floats
     covariance: Covariance
     df: Floats
     df_residual: float
+    lacks_prior_curvature: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,8 @@ class WorkingPrior:
 class Mode:
     """The coefficients at a mode, where an aliased one is NaN, and how the iteration ended.
 
+    A likelihood's own parameters follow the coefficients, here and in the inference.
+
     `dispersion` is the estimate for tests, and `prior_dispersion` the one that scaled the prior.
     `theta` is NaN unless for NegBin, and `se_theta` is None unless theta was estimated.
     """
@@ -99,7 +103,13 @@ class Mode:
     def problems(self) -> list[str]:
         """Word whatever the user should be warned of."""
         estimated_theta = np.nan if self.se_theta is None else self.theta
-        return describe_problems(self.status, self.dispersion, estimated_theta)
+        problems = describe_problems(self.status, self.dispersion, estimated_theta)
+        if self.inference is not None and self.inference.lacks_prior_curvature:
+            problems.append(
+                "The log posterior is not concave at the estimate, so the errors treat the prior "
+                "as normal. Use a prior with a larger df."
+            )
+        return problems
 
 
 def estimate_dispersion(pearson: float, df_residual: float) -> float:

@@ -10,6 +10,7 @@ from rstyle._ext.em import Status
 from rstyle._ext.responses import fit_responses
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.errors import RstyleError
+from rstyle.likelihoods.families import Family
 from rstyle.parallel import parallel_map
 from rstyle.solvers.em import EmEstimator, Problem
 from rstyle.solvers.mode import describe_problems, estimate_dispersion
@@ -71,7 +72,8 @@ def solve_responses(
     coef, errors, pip = np.concatenate([batch.matrices for batch in batches], axis=1)[:, done]
     df_residual, dispersion, theta = np.hstack([batch.vectors for batch in batches])[:, done]
     responses, status = [names[i] for i in done.tolist()], status[done]
-    estimated = theta.tolist() if estimator.family.estimates_theta else [math.nan] * len(done)
+    assert isinstance(estimator.likelihood, Family)
+    estimated = theta.tolist() if estimator.likelihood.estimates_theta else [math.nan] * len(done)
     problems = map(describe_problems, status.tolist(), dispersion.tolist(), estimated)
     return Estimates(
         responses=responses,
@@ -109,7 +111,7 @@ def _solve_in_kernel(
     answer = fit_responses(Problem(estimator, sample).readout, Y)
     batch.status[rows], batch.matrices[:, rows], (df_residual, pearson, theta) = answer
     dispersion = [1.0] * len(rows)
-    if estimator.family.has_dispersion:
+    if estimator.likelihood.has_dispersion:
         dispersion = list(map(estimate_dispersion, pearson.tolist(), df_residual.tolist()))
     batch.vectors[:, rows] = df_residual, dispersion, theta
 

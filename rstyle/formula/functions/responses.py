@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rstyle.errors import listed
+from rstyle.arrays import Floats
+from rstyle.errors import DataError, listed
 from rstyle.formula.functions.elementwise import check_lengths
 from rstyle.formula.functions.registry import Site, register
 from rstyle.formula.tree import Call
@@ -33,12 +34,22 @@ def _surv(site: Site, time: Value, time2: Value | None = None, event: Value | No
         columns.append(np.ones(1))
     status = columns[-1]
     # New rows may all have status 1, which means an event only where the fit saw no 2.
-    columns[-1] = status - site.keep(lambda: float((status == 2).any()))
-    if not np.isin(columns[-1][~np.isnan(status)], (0, 1)).all():
+    from_one = site.keep(lambda: bool((status == 2).any()))
+    columns[-1] = event_indicator(status, from_one, site.node.label)
+    names = ("time", "status") if len(columns) == 2 else ("start", "stop", "status")
+    matrix = np.empty((np.broadcast(*columns).size, len(columns)))
+    for j, column in enumerate(columns):
+        matrix[:, j] = column
+    return Numbers(matrix, "Surv", names)
+
+
+def event_indicator(status: Floats, from_one: bool, name: str) -> Floats:
+    """Return 0 and 1 for a status coded 0/1, or `from_one` as 1/2."""
+    event = status - from_one
+    if np.count_nonzero(abs(event * (event - 1)) > 0):
         seen = [f"{code:g}" for code in np.unique(status[~np.isnan(status)])]
-        raise site.error(
-            f"the status must be logical, 0/1, or 1/2 with 2 for an event, but it has "
+        raise DataError(
+            f"The status in {name} must be logical, 0/1, or 1/2 with 2 for an event, but it has "
             f"{listed(seen)}. Write a condition, such as status == 1."
         )
-    names = ("time", "status") if len(columns) == 2 else ("start", "stop", "status")
-    return Numbers(np.column_stack(np.broadcast_arrays(*columns)), "Surv", names)
+    return event

@@ -1,0 +1,105 @@
+"""bcoxph, beside BhGLM and, with a flat prior, R's coxph, lifelines and statsmodels."""
+
+import numpy as np
+
+import rstyle as rs
+from benchmarks.harness import Case, PythonPeer, RPeer, predictors
+
+PLAIN, STRATIFIED = "Surv(time, status) ~ .", "Surv(time, status) ~ . - g + strata(g)"
+
+
+def survival_data(n, p, stratified=False):
+    def make(rng):
+        frame, eta = predictors(rng, n, p)
+        event, censoring = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
+        frame = frame.assign(time=np.minimum(event, censoring), status=1 * (event < censoring))
+        if stratified:  # Times in days, so that there are ties.
+            frame = frame.assign(time=np.ceil(365 * frame.time), g=rng.integers(0, 5, n))
+        return frame
+
+    return make
+
+
+def case(name, data, formula, arguments, peers, tolerance):
+    def run(d):
+        return rs.bcoxph(formula, d, **arguments).tidy()
+
+    return Case(f"bcoxph{name}", data, run, lambda table: table.estimate, tolerance, peers)
+
+
+def bhglm(formula, arguments, target):
+    return [
+        RPeer("BhGLM", "BhGLM survival", f"bcoxph({formula}, d{arguments})", "coef(fit)", target)
+    ]
+
+
+def lifelines(data):
+    from lifelines import CoxPHFitter
+
+    return CoxPHFitter().fit(data, "time", "status", strata="g").params_
+
+
+def statsmodels(data):
+    from statsmodels.duration.hazard_regression import PHReg
+
+    X = data.filter(like="x")
+    return PHReg(data.time, X, data.status, strata=data.g, ties="efron").fit().params
+
+
+LARGE = survival_data(100_000, 30, stratified=True)
+CASES = [
+    case(", 500 x 8", survival_data(500, 8), PLAIN, {}, bhglm(PLAIN, "", 30), 5e-3),
+    case(
+        ", De, 1,000 x 100",
+        survival_data(1000, 100),
+        PLAIN,
+        {"prior": rs.De()},
+        bhglm(PLAIN, ", prior = De()", 250),
+        0.02,
+    ),
+    case(
+        ", Efron, strata, 100,000 x 30",
+        LARGE,
+        STRATIFIED,
+        {"ties": "efron"},
+        bhglm(STRATIFIED, ", ties = 'efron'", 45),
+        1e-4,
+    ),
+    case(
+        ", mde, 200 x 600",
+        survival_data(200, 600),
+        PLAIN,
+        {"prior": rs.mde()},
+        bhglm(PLAIN, ", prior = mde()", 400),
+        0.07,
+    ),
+    Case(
+        "bcoxph with 10-fold cv, 1,000 x 50",
+        survival_data(1000, 50),
+        lambda d: rs.bcoxph(PLAIN, d).cv(foldid=np.arange(1000) % 10).measures,
+        lambda measures: measures[["deviance", "cindex"]],
+        1e-3,
+        [
+            RPeer(
+                "BhGLM",
+                "BhGLM survival",
+                f"cv.bh(bcoxph({PLAIN}, d), foldid = folds, verbose = FALSE)",
+                "fit$measures[c('deviance', 'Cindex')]",
+                70,
+                "folds <- matrix(0:999 %% 10 + 1)",
+            )
+        ],
+    ),
+    case(
+        ", flat prior, Efron, strata, 100,000 x 30",
+        LARGE,
+        STRATIFIED,
+        {"ties": "efron", "prior": rs.Student(scale=np.inf)},
+        [
+            RPeer("R's coxph", "survival", f"coxph({STRATIFIED}, d)", "coef(fit)", 10),
+            PythonPeer("lifelines", "lifelines", lifelines, 2),
+            PythonPeer("statsmodels", "statsmodels", statsmodels, 2),
+        ],
+        1e-5,
+    ),
+]

@@ -1,0 +1,85 @@
+"""Ordinal regression with shrinkage priors."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rstyle.arrays import Sample
+from rstyle.checks import number_between, one_of
+from rstyle.formula.build import build_design
+from rstyle.formula.plan import Style
+from rstyle.formula.responses import ordinal_response
+from rstyle.likelihoods.ordinal import METHODS, CumulativeLink
+from rstyle.priors.coefficients import starting_values
+from rstyle.priors.distributions import Prior
+from rstyle.priors.resolve import Grouping, resolve_prior
+from rstyle.results.base import Call
+from rstyle.results.ordinal import OrdinalFit
+from rstyle.solvers.em import EmEstimator
+
+
+def bpolr(
+    formula: str,
+    data: Any,
+    *,
+    method: str = "logistic",
+    prior: Prior | None = None,
+    levels: Sequence[Any] | None = None,
+    prior_counts: float = 0,
+    group: Any = None,
+    unpenalized: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    theta_weights: Any = None,
+    eff_hierarchy: str | None = None,
+    eff_parents: Mapping[str, Any] | None = None,
+    start: Any = None,
+    epsilon: float = 1e-8,
+    maxit: int = 1000,
+) -> OrdinalFit:
+    """Find the posterior mode of P(y <= k) = F(zeta_k - eta), as BhGLM's `bpolr` does.
+
+    A positive coefficient favours higher levels. With `prior=Student(scale=inf)` this is MASS's
+    `polr`. Arguments that are not described here are those of `bglm`.
+
+    Parameters
+    ----------
+    method : F, which is "logistic", "probit", "loglog", "cloglog" or "cauchit".
+    levels : The response's levels, lowest first. Needed unless the response is numeric or an
+        ordered Categorical, as the order is never guessed from spelling.
+    prior_counts : The weight of a pseudo-row at each level, which keeps the cut-points of a rare
+        level apart. BhGLM uses one over the number of levels.
+    start : Starting slopes, in order or by name.
+
+    Examples
+    --------
+    >>> import rstyle as rs
+    >>> from lifelines.datasets import load_gbsg2
+    >>> fit = rs.bpolr("tgrade ~ log1p(progrec)", load_gbsg2(), levels=["I", "II", "III"])
+    >>> fit.tidy(cutpoints=True)[["estimate", "std_error"]].round(3)
+    """
+    call = Call.record(bpolr, locals())
+    one_of("method", method, METHODS)
+    pseudo_weight = 0.0 if prior_counts == 0 else number_between("prior_counts", prior_counts)
+    design = build_design(
+        formula,
+        call.table,
+        unpenalized=unpenalized,
+        weights=weights,
+        offset=offset,
+        subset=subset,
+        style=Style.NO_INTERCEPT,
+    )
+    assert design.response is not None
+    rows = design.rows
+    response = ordinal_response(rows, design.response.name, levels, keep_empty=pseudo_weight > 0)
+    grouping = Grouping(group, theta_weights, eff_hierarchy, eff_parents)
+    columns = resolve_prior(prior, grouping, design.encoder, int(np.count_nonzero(rows.weights)))
+    likelihood = CumulativeLink(method, response.levels, pseudo_weight)
+    start = starting_values("start", start, design.encoder)
+    estimator = EmEstimator(likelihood, columns, start, epsilon, maxit)
+    # A row of weight zero may be at a level that was dropped, and so have the code -1.
+    sample = Sample(rows.X, np.maximum(response.codes, 0.0), rows.weights, rows.offset)
+    return OrdinalFit(call, design, estimator, sample, response)

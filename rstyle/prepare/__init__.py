@@ -1,0 +1,1 @@
+"""Preparing covariates and genotypes, and simulating data, as BhGLM does."""

@@ -1,0 +1,209 @@
+"""Simulates effects and outcomes for given predictors, and sums up the results of replicates."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rstyle.arrays import Floats
+from rstyle.checks import number_between
+from rstyle.errors import ArgumentError, DataError, did_you_mean
+from rstyle.parallel import generators
+from rstyle.prepare.inputs import read_numbers, read_table
+
+_LARGEST_ETA = 40  # Counts with a larger log mean overflow 64-bit integers.
+
+
+@dataclass(frozen=True)
+class LinearPredictor:
+    """eta = mu + x coefs, the noise's sd, and each column's share of the variance."""
+
+    eta: "pd.Series[float]"
+    coefs: "pd.Series[float]"
+    sigma: float
+    herit: "pd.Series[float]"
+
+
+@dataclass(frozen=True)
+class Outcomes(LinearPredictor):
+    """A linear predictor, and a response of each kind drawn from it."""
+
+    y_normal: "pd.Series[float]"
+    y_ordinal: "pd.Series[int]"
+    y_poisson: "pd.Series[int]"
+    y_nb: "pd.Series[int]"
+    y_beta: "pd.Series[float]"
+    y_t: "pd.Series[float]"
+    y_surv: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """By coefficient, the share of replicates that found it, and the spread of its estimates."""
+
+    power: pd.DataFrame
+    est: pd.DataFrame
+
+
+def sim_eta(
+    x: Any,
+    *,
+    mu: float = 0,
+    coefs: Any = None,
+    herit: Any = 0.1,
+    sigma: float = 1,
+    p_neg: float = 0.5,
+    seed: Any = None,
+) -> LinearPredictor:
+    """Make a linear predictor from `coefs`, or draw coefficients that explain `herit`.
+
+    `herit` is the share of variance in all, or a share for each column. `coefs` and shares are
+    lists, padded with zeros, or dicts by name. A share `p_neg` of the drawn effects is negative.
+
+    >>> sim_eta({"a": [0, 1, 2], "b": [1, 0, 0]}, mu=1, coefs=[2]).eta.tolist()
+    [1.0, 3.0, 5.0]
+    """
+    table = read_table(x, "x")
+    names = list(table.labels)
+    matrix, sigma = read_numbers(table, names, "x"), number_between("sigma", sigma)
+    if np.isnan(matrix).any() or len(matrix) < 2:
+        raise DataError("x needs two rows or more, and no missing values. See rs.covariates().")
+    variances = np.where(np.ptp(matrix, axis=0) > 0, matrix.var(axis=0, ddof=1), 0)
+    if coefs is None:
+        rng = generators(seed, 1)[0]
+        shares = (
+            np.array([herit], float) if np.isscalar(herit) else _by_column("herit", herit, names)
+        )
+        if not ((shares >= 0).all() and shares.sum() < 1):
+            raise ArgumentError("herit must be zero or more, and sum to less than 1.")
+        explained = shares * sigma**2 / (1 - shares.sum())
+        if np.isscalar(herit):
+            effects = _explaining_in_all(rng, matrix, variances, explained[0], p_neg)
+        else:
+            effects = _negated(
+                rng, np.sqrt(explained / np.where(variances > 0, variances, np.inf)), p_neg
+            )
+    else:
+        effects = _by_column("coefs", coefs, names)
+    explained = variances * effects**2
+    return LinearPredictor(
+        eta=pd.Series(number_between("mu", mu, -math.inf) + matrix @ effects, table.index),
+        coefs=pd.Series(effects, names),
+        sigma=sigma,
+        herit=pd.Series(explained / (explained.sum() + sigma**2), names),
+    )
+
+
+def sim_y(
+    x: Any,
+    *,
+    mu: float = 0,
+    coefs: Any = None,
+    herit: Any = 0.1,
+    sigma: float = 1,
+    p_neg: float = 0.5,
+    quantiles: Any = 0.5,
+    theta: float = 3,
+    df: float = 3,
+    seed: Any = None,
+) -> Outcomes:
+    """Draw normal, ordinal, count, beta, t and survival responses around `sim_eta`'s predictor.
+
+    `y_ordinal` cuts `y_normal` at its `quantiles`. `theta` is the size of `y_nb` and the precision
+    of `y_beta`, and `df` that of `y_t`.
+
+    >>> sim_y({"a": range(10)}, quantiles=0.3, seed=1).y_ordinal.value_counts().to_dict()
+    {1: 7, 0: 3}
+    """
+    for_effects, rng = generators(seed, 2)
+    linear = sim_eta(x, mu=mu, coefs=coefs, herit=herit, sigma=sigma, p_neg=p_neg, seed=for_effects)
+    theta, df = number_between("theta", theta), number_between("df", df)
+    shares, eta = np.sort(np.array(quantiles, dtype=float, ndmin=1)), linear.eta.to_numpy()
+    if not ((shares > 0) & (shares < 1)).all():
+        raise ArgumentError(f"quantiles must lie strictly between 0 and 1, not {quantiles!r}.")
+    normal = rng.normal(eta, sigma)
+    # Counts that would overflow are missing, so that a large mu still gives the other responses.
+    drawable, mean = eta < _LARGEST_ETA, np.exp(np.minimum(eta, _LARGEST_ETA))
+    counts = rng.poisson([mean, np.minimum(rng.gamma(theta, mean / theta), 1e18)])
+    poisson, negbin = counts if drawable.all() else np.where(drawable, counts, np.nan)
+    shapes = (np.maximum(special.expit(side * eta) * theta, 1e-300) for side in (1, -1))
+    with np.errstate(over="ignore"):
+        event, censoring = rng.exponential(np.exp([-eta, eta - normal]))
+    columns = {
+        "y_normal": normal,
+        "y_ordinal": np.quantile(normal, shares).searchsorted(normal),
+        "y_poisson": poisson,
+        "y_nb": negbin,
+        "y_beta": rng.beta(*shapes),
+        "y_t": eta + sigma * rng.standard_t(df, len(eta)),
+    }
+    index = linear.eta.index
+    surv = {"time": np.minimum(event, censoring), "status": (event <= censoring).astype(int)}
+    series = {name: pd.Series(values, index, name=name) for name, values in columns.items()}
+    return Outcomes(**vars(linear), **series, y_surv=pd.DataFrame(surv, index))
+
+
+def sim_out(coefs_p: Any, coefs_est: Any, *, alpha: Any = (0.05, 0.01)) -> Replicates:
+    """Sum up tables of p-values and estimates, with a row by coefficient and a column by replicate.
+
+    >>> sim_out([[0.03, 0.2]], [[1.0, 2.0]]).power
+       0.05  0.01
+    0   0.5   0.0
+    """
+    p, estimates = (pd.DataFrame(table).astype(float) for table in (coefs_p, coefs_est))
+    if p.shape != estimates.shape:
+        raise DataError(f"coefs_p has shape {p.shape}, but coefs_est has {estimates.shape}.")
+    levels = [number_between("alpha", level, 0, 1) for level in np.ravel(alpha).tolist()]
+    power = pd.DataFrame({level: (p <= level).sum(axis=1) / p.count(axis=1) for level in levels})
+    spread = estimates.quantile([0.5, 0.025, 0.975], axis=1).T.set_axis(
+        ["median", "2.5%", "97.5%"], axis=1
+    )
+    return Replicates(power, pd.concat([estimates.mean(axis=1).rename("mean"), spread], axis=1))
+
+
+def _explaining_in_all(
+    rng: np.random.Generator, x: Floats, variances: Floats, explained: float, p_neg: float
+) -> Floats:
+    """Draw effects, and rescale them so that x times them has exactly the variance `explained`."""
+    if not explained or not variances.any():
+        return np.zeros(len(variances))
+    # log U(1, 2 exp(s) - 1), in a form that holds for tiny and for huge s.
+    s = min(math.sqrt(explained / variances.sum()), 700)
+    sizes = np.log1p(2 * math.expm1(s) * rng.random(len(variances))) * (variances > 0)
+    effects = _negated(rng, sizes, p_neg)
+    return effects * math.sqrt(explained / (x @ effects).var(ddof=1))
+
+
+def _negated(rng: np.random.Generator, sizes: Floats, share: float) -> Floats:
+    if not 0 <= share <= 1:
+        raise ArgumentError(f"p_neg must be between 0 and 1, not {share!r}.")
+    nonzero = np.flatnonzero(sizes)
+    sizes[rng.choice(nonzero, math.floor(share * len(nonzero) + 1e-9), replace=False)] *= -1
+    return sizes
+
+
+def _by_column(argument: str, given: Any, names: list[str]) -> Floats:
+    """Read a list, which is padded with zeros, or values by name."""
+    values = np.zeros(len(names))
+    if isinstance(given, Mapping) or (
+        isinstance(given, pd.Series) and given.index.dtype.kind != "i"
+    ):
+        place = {name: j for j, name in enumerate(names)}
+        for name, value in given.items():
+            if str(name) not in place:
+                hint = did_you_mean(str(name), names)
+                raise ArgumentError(f"{argument} names {name!r}, which is no column of x.{hint}")
+            values[place[str(name)]] = value
+    elif np.size(given) > len(names):
+        raise ArgumentError(
+            f"{argument} has {np.size(given)} values, but x has {len(names)} columns."
+        )
+    else:
+        values[: np.size(given)] = given
+    if not np.isfinite(values).all():
+        raise ArgumentError(f"{argument} must be finite.")
+    return values
