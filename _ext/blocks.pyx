@@ -3,6 +3,7 @@
 from libc.math cimport isfinite
 
 from rstyle._ext.linalg cimport dot
+from rstyle._ext.simd cimport prefetch
 
 import numpy as np
 
@@ -63,9 +64,15 @@ def take_rows(const double[::1, :] X, const Py_ssize_t[::1] rows):
     """Return X[rows] in column-major order, in a third of numpy's time."""
     result = np.empty((rows.shape[0], X.shape[1]), order="F")
     cdef double[::1, :] out = result
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j, n = rows.shape[0]
+    cdef bint shuffled = False
     with nogil:
+        for i in range(1, n if 4 * n > X.shape[0] > 10_000 else 0):
+            shuffled |= rows[i] < rows[i - 1]
         for j in range(X.shape[1]):
+            if shuffled:  # Reading a column in order brings it into cache far sooner than jumps do.
+                for i in range(X.shape[0] >> 3):
+                    prefetch(&X[8 * i, j])
             for i in range(rows.shape[0]):
                 out[i, j] = X[rows[i], j]
     return result

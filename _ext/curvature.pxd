@@ -22,7 +22,7 @@ cdef class Curvature:
     cdef Buffer gram_memory, band_memory
     cdef Matrix gram
 
-    cdef double refresh(self, double tolerance, bint definite) noexcept nogil
+    cdef bint refresh(self, double tolerance, bint definite) noexcept nogil
     cdef void forget(self) noexcept nogil
     cdef int cover(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil
     cdef int allocate(self, const Py_ssize_t* wanted, Py_ssize_t count) except -1 nogil

@@ -1,7 +1,5 @@
 """The likelihood's curvature H = Z'SZ in the coefficients, formed only where and when needed."""
 
-from libc.math cimport INFINITY
-
 from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, part, syrk
 from rstyle._ext.simd cimport LANES, dispatched, lanes, load, prefetch, spread, total
 
@@ -52,20 +50,19 @@ cdef class Curvature:
         self.diagonal = np.zeros(columns.size)
         self.gram_memory, self.band_memory = Buffer(), Buffer()
 
-    cdef double refresh(self, double tolerance, bint definite) noexcept nogil:
-        """Start again if H has drifted past a relative tolerance. Returns the drift it found.
+    cdef bint refresh(self, double tolerance, bint definite) noexcept nogil:
+        """Start again if H has drifted past a relative tolerance, and say whether it had.
 
         `definite` asks for a semi-definite stand-in where the likelihood is not concave.
         """
         definite |= self.likelihood.is_concave
         cdef bint usable = self.is_frozen and definite == self.is_definite
-        cdef double drift = self.likelihood.drift() if usable else INFINITY
-        if not drift <= tolerance:
-            self.forget()
-            self.likelihood.freeze(definite)
-            self.is_frozen, self.is_definite = True, definite
-            return INFINITY
-        return drift
+        if usable and self.likelihood.drift() <= tolerance:
+            return False
+        self.forget()
+        self.likelihood.freeze(definite)
+        self.is_frozen, self.is_definite = True, definite
+        return True
 
     cdef void forget(self) noexcept nogil:
         cdef Py_ssize_t m

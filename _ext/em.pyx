@@ -14,7 +14,7 @@ import numpy as np
 
 cdef double LATE = 0.01
 # A stale factor may bend a step by this much, in the units of delta, or by this share of it.
-cdef double STALE_ERROR = 0.002, STALE_SHARE = 0.05
+cdef double STALE_ERROR = 0.005, STALE_SHARE = 0.1
 cdef double ROUNDING = 1e-15
 # Flat columns with a smaller relative pivot would cost the variances over half their digits.
 cdef double MIN_PIVOT = 1e-7

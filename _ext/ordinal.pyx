@@ -166,7 +166,8 @@ cdef class Ordinal(Likelihood):
             self.on_upper[at], self.on_lower[at] = sqrt(fabs(size)), -sqrt(fabs(size))
 
     cdef double drift(self) noexcept nogil:
-        return 2 * spread_of_change(self.eta, &self.frozen_eta[0], self.n_rows + self.n_own)
+        cdef double change = spread_of_change(self.eta, &self.frozen_eta[0], self.n_rows + self.n_own)
+        return change if self.is_concave else 2 * change
 
     cdef void root(
         self, Columns columns, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out

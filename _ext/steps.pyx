@@ -14,6 +14,8 @@ import numpy as np
 # Columns whose H_jj / P_j add up to less than this are left out of the factor.
 cdef double NEGLIGIBLE_TOTAL = 0.01
 cdef Py_ssize_t MIN_ENTRANTS = 64, ALWAYS_WORKING = 64
+# A likelihood reports the drift of its worst row, but H changes as the typical row does.
+cdef double ROW_SLACK = 3
 cdef double AUGMENTATION = 1e3
 
 cdef enum:
@@ -28,8 +30,8 @@ cdef class RidgeStep:
         cdef Py_ssize_t j, size = self.prior.size
         cdef const double* precision = &self.prior.precision[0]
         cdef double bend = 0, negligible = NEGLIGIBLE_TOTAL / size if self.is_factored else 0
-        cdef double drift = self.system.curvature.refresh(point.staleness, False)
-        if not (self.is_factored and max(drift, self.system.drift(precision)) <= point.staleness):
+        cdef bint refreshed = self.system.curvature.refresh(ROW_SLACK * point.staleness, False)
+        if refreshed or not self.is_factored or self.system.drift(precision) > point.staleness:
             self.is_factored = self.system.factor(precision, negligible)
             if not self.is_factored and not self.system.curvature.is_definite:
                 self.system.curvature.refresh(0, True)
@@ -104,7 +106,7 @@ cdef class LassoStep:
     cdef double propose(self, Point point, double* target) except? -1 nogil:
         cdef Py_ssize_t a, b, j
         cdef double bend = 0, gap
-        self.curvature.refresh(point.staleness, True)
+        self.curvature.refresh(ROW_SLACK * point.staleness, True)
         self.select(point)
         self.curvature.cover(&self.working[0], self.count)
         cdef Lasso problem

@@ -31,27 +31,32 @@ def lasso(H, pull, slope, beta):
     return beta
 
 
+def e_step(prior, u, divisors, theta):
+    """Return each scale, the sd of the normal prior that stands in, and the new theta."""
+    laplace = isinstance(prior, rs.De | rs.mde)
+    if prior.is_mixture:
+        density = stats.laplace.logpdf if laplace else lambda z: stats.t.logpdf(z, prior.df)
+        slab, spike = (density(u / s) - np.log(s) for s in (prior.s1, prior.s0))
+        pip = special.expit(special.logit(theta) + slab - spike)
+        scale, theta = 1 / ((1 - pip) / prior.s0 + pip / prior.s1), np.clip(pip.mean(), 0.01, 0.99)
+    else:
+        scale = prior.scale / divisors
+    variance = abs(u) * scale if laplace else (u**2 + prior.df * scale**2) / (1 + prior.df)
+    return scale, np.sqrt(variance), theta
+
+
 def plain_em(X, y, family, prior, has_dispersion, passes=5000):
     """Return the coefficients, or None if they do not settle. Column 0 of X is the intercept."""
     mixture, laplace = isinstance(prior, rs.mde | rs.mt), isinstance(prior, rs.De | rs.mde)
     divisors = autoscale_divisors(X[:, 1:])
     tau = np.full(len(divisors), prior.s1) if mixture else 0.5 / divisors
-    scale = tau if mixture else prior.scale / divisors
     name = type(family).__name__
     mu = (y + 0.5) / 2 if name == "Binomial" else y + 0.1 * (name == "Poisson")
     eta, beta, phi, theta, exact = family.link(mu), np.zeros(X.shape[1]), 1.0, 0.5, False
     for count in range(passes):
         u, before = beta[1:] / np.sqrt(phi), (beta, phi, theta)
-        if count and mixture:
-            density = stats.laplace() if laplace else stats.t(prior.df)
-            slab, spike = (density.logpdf(u / s) - np.log(s) for s in (prior.s1, prior.s0))
-            pip = special.expit(special.logit(theta) + slab - spike)
-            scale = 1 / ((1 - pip) / prior.s0 + pip / prior.s1)
-            theta = np.clip(pip.mean(), 0.01, 0.99)
         if count:
-            tau = np.sqrt(
-                abs(u) * scale if laplace else (u**2 + prior.df * scale**2) / (1 + prior.df)
-            )
+            scale, tau, theta = e_step(prior, u, divisors, theta)
         slope = family.link.inverse_deriv(eta)
         w, z = slope**2 / family.variance(mu), eta + (y - mu) / slope
         H, pull = X.T @ (w[:, None] * X), X.T @ (w * z)

@@ -25,6 +25,14 @@ def study(n=150, p=6, seed=0):
         count=rng.negative_binomial(2, 2 / (2 + np.exp(1 + eta / 2))),
         cost=rng.gamma(8, np.exp(1 + eta / 6) / 8),
     )
+    event, censoring = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
+    time = np.ceil(30 * np.minimum(event, censoring))
+    frame = frame.assign(
+        start=np.floor(time * rng.random(n) * rng.integers(0, 2, n)),
+        time=time,
+        status=1 * (event < censoring),
+        grade=np.searchsorted([-1.2, 0, 1.2], eta + rng.logistic(size=n)),
+    )
     return frame.set_axis([f"id{i}" for i in range(n)])
 
 

@@ -33,6 +33,11 @@ MODELS = {
     "bglm gaussian": Model(rs.bglm, "y", {"weights": "w"}),
     "bglm binomial mde": Model(rs.bglm, "case", {"family": "binomial", "prior": rs.mde(s0=0.1)}),
     "bglm NegBin De": Model(rs.bglm, "count", {"family": "NegBin", "prior": rs.De(0, 0.05)}),
+    "bcoxph": Model(rs.bcoxph, "Surv(time, status)", {"ties": "efron"}),
+    "bcoxph start-stop mde": Model(rs.bcoxph, "Surv(start, time, status)", {"prior": rs.mde()}),
+    "bcoxph robust": Model(rs.bcoxph, "Surv(time, status)", {"weights": "w", "robust": True}),
+    "bpolr": Model(rs.bpolr, "grade", {"weights": "w"}),
+    "bpolr probit De": Model(rs.bpolr, "grade", {"method": "probit", "prior": rs.De(0, 0.1)}),
 }
 
 

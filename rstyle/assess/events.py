@@ -47,7 +47,7 @@ class Event:
         """Return the ROC curve."""
         classes = self.weights * self.observed, self.weights * (1 - self.observed)
         false_rate, true_rate = roc_curve(self.predicted, *classes)
-        return validation.Roc(self.name, false_rate, true_rate, np.trapezoid(true_rate, false_rate))
+        return validation.Roc(self.name, false_rate, true_rate, auc(self.predicted, *classes))
 
     def calibration(self, most_bins: int) -> validation.Calibration:
         """Return the mean prediction, observed share and effective trials in quantile bins."""

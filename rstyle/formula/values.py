@@ -37,7 +37,7 @@ class Numbers:
 
     def take(self, rows: Positions) -> "Numbers":
         """Return the given rows."""
-        return Numbers(self.values[rows], self.kind, self.suffixes)
+        return Numbers(self.values.take(rows, axis=0), self.kind, self.suffixes)
 
 
 @dataclass(frozen=True, slots=True)

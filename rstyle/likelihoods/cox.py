@@ -29,7 +29,7 @@ class ProportionalHazards(Likelihood):
 
     def arrange(self, sample: Sample) -> Sample:
         """Sort the rows of positive weight, and refuse them if they hold no event."""
-        if not sample.weights @ sample.y[:, STATUS]:
+        if not np.count_nonzero(sample.weights * sample.y[:, STATUS]):
             raise DataError("There are no events among the rows used. Check the status's coding.")
         order = sort_order(sample.y)
         return sample.take(order[sample.weights[order] > 0])

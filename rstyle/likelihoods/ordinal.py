@@ -30,7 +30,7 @@ class CumulativeLink(Likelihood):
 
     def counts(self, sample: Sample) -> Floats:
         """Return the weight at each level."""
-        return np.bincount(sample.y.astype(np.intp), sample.weights, len(self.levels))
+        return np.bincount(sample.y.astype(np.intp), sample.weights, len(self.levels)).astype(float)
 
     def arrange(self, sample: Sample) -> Sample:
         """Refuse rows that leave a level empty, as its two cut-points would meet."""

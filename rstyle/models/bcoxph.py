@@ -61,6 +61,10 @@ def bcoxph(
     >>> from lifelines.datasets import load_rossi
     >>> fit = rs.bcoxph("Surv(week, arrest) ~ fin + age + prio + strata(wexp)", load_rossi())
     >>> fit.tidy()[["estimate", "std_error"]].round(3)
+          estimate  std_error
+    fin     -0.290      0.172
+    age     -0.055      0.021
+    prio     0.083      0.028
     """
     call = Call.record(bcoxph, locals())
     likelihood = ProportionalHazards(ties)
@@ -76,9 +80,13 @@ def bcoxph(
     )
     assert design.response is not None
     rows, name = design.rows, design.response.name
-    y = survival_matrix(surv_times(rows, name), rows.strata and rows.strata.codes, name)
+    y = survival_matrix(
+        surv_times(rows, name), None if rows.strata is None else rows.strata.codes, name
+    )
     if robust is None:
-        robust = design.clusters is not None or (weights is not None and (rows.weights % 1).any())
+        robust = design.clusters is not None or (
+            weights is not None and bool((rows.weights % 1).any())
+        )
     grouping = Grouping(group, theta_weights, eff_hierarchy, eff_parents)
     columns = resolve_prior(prior, grouping, design.encoder, int(np.count_nonzero(rows.weights)))
     start = starting_values("init", init, design.encoder)

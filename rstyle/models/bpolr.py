@@ -59,6 +59,10 @@ def bpolr(
     >>> from lifelines.datasets import load_gbsg2
     >>> fit = rs.bpolr("tgrade ~ log1p(progrec)", load_gbsg2(), levels=["I", "II", "III"])
     >>> fit.tidy(cutpoints=True)[["estimate", "std_error"]].round(3)
+                    estimate  std_error
+    log1p(progrec)    -0.415      0.045
+    I|II              -3.616      0.224
+    II|III            -0.031      0.153
     """
     call = Call.record(bpolr, locals())
     one_of("method", method, METHODS)

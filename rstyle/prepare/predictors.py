@@ -117,7 +117,7 @@ def _read_markers(genotype: Any, names: list[str]) -> list[int]:
     place = {name: j for j, name in enumerate(names)}
     markers: dict[int, None] = {}
     for marker in [] if genotype is None else [genotype] if np.isscalar(genotype) else genotype:
-        j = int(marker) - 1 if isinstance(marker, Integral) else place.get(marker, -1)
+        j = int(marker) - 1 if isinstance(marker, Integral) else place.get(str(marker), -1)
         if not 0 <= j < len(names) or j in markers:
             raise ArgumentError(f"genotype has {marker!r}, which is no column, or is repeated.")
         markers[j] = None

@@ -46,7 +46,7 @@ def legend(ax: "Axes", place: Any, title: str | None = None) -> None:
         box = ax.legend(
             handles=lines, labels=[" "] * len(lines), loc=place, frameon=False, fontsize=9
         )
-        box.set_title(title or "", prop={"size": 9})
-        box.get_title().set(**PLAIN_TEXT)
+        box.set_title(title or "")
+        box.get_title().set(fontsize=9, **PLAIN_TEXT)
         for text, line in zip(box.get_texts(), lines, strict=True):
             text.set(text=line.get_label(), **PLAIN_TEXT)

@@ -1,7 +1,7 @@
 """Plots of survival curves, and of an index's performance over time."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def at_risk_table(ax: "Axes", groups: list[tuple[Curve, Floats]]) -> None:
     left, right = ax.get_xlim()
     ticks = np.array([tick for tick in ax.get_xticks() if left <= tick <= right])
 
-    def write(text: str, time: float, line: int, shift: float = 0, **style: object) -> None:
+    def write(text: str, time: float, line: int, shift: float = 0, **style: Any) -> None:
         ax.annotate(
             text,
             (time, 0),
@@ -90,7 +90,11 @@ def concordance_over_time(
     ax: "Axes", time: Floats, values: Floats, smooth: Floats, pooled: float
 ) -> None:
     """Draw each event time's concordance, with a smooth line."""
-    style = {"markersize": 3.5, "markeredgewidth": 0, "rasterized": len(time) > RASTER_POINTS}
+    style: dict[str, Any] = {
+        "markersize": 3.5,
+        "markeredgewidth": 0,
+        "rasterized": len(time) > RASTER_POINTS,
+    }
     ax.plot(time, values, "o", color=GREY, alpha=min(0.7, 30 / len(time) ** 0.5), **style)
     ax.axhline(0.5, color=GREY, linestyle="--", linewidth=0.9)
     ax.plot(*smooth.T, color=BLUE, linewidth=2)

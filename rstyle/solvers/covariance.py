@@ -35,7 +35,7 @@ class Covariance:
         other = copy(self)
         other.U = root[:, self.columns] * self.coordinates.spread[self.columns]
         if len(other.U) > len(self.columns):
-            other.U = np.linalg.qr(other.U, mode="r")
+            other.U = np.asarray(np.linalg.qr(other.U, mode="r"))
         other.d, other.signs = np.zeros(len(self.d)), np.ones(len(other.U))
         return other
 

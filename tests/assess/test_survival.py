@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.axes import Axes
+from numpy.testing import assert_allclose
+
+import rstyle as rs
+from tests.simulate import study
+
+
+@given(st.integers(0, 10_000))
+def test_concordance_equals_the_count_over_all_pairs(seed):
+    data = study(40, 3, seed)
+    start, stop, status, site = (data[c].to_numpy() for c in ("start", "time", "status", "site"))
+    lp, weights = data.x1.round().to_numpy(), (data.w.to_numpy() - 1) / 3
+    time = stop[:, None]
+    paired = status[:, None] * (site[:, None] == site) * (start < time) * (stop >= time)
+    paired = paired * ~((stop == time) & (status == 1)) * np.outer(weights, weights)
+    score = (np.sign(lp[:, None] - lp) + 1) / 2
+    measures = rs.measure_cox(data[["start", "time", "status"]], lp, strata=site, weights=weights)
+    assert_allclose(measures.cindex, np.sum(paired * score) / paired.sum())
+
+
+def test_the_table_of_numbers_at_risk(data):
+    result = rs.surv_curves(data[["time", "status"]], data.x1)
+    axes = result.plot(at_risk=True)
+    ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= axes.get_xlim()[1]]
+    expected = [(data.time[result.group == g] >= tick).sum() for g in (1, 2) for tick in ticks]
+    assert [int(text.get_text()) for text in axes.texts if text.get_text().isdigit()] == expected
+
+
+def test_each_tool_and_curve_plots(data):
+    y, fit = data[["time", "status"]], rs.bcoxph("Surv(time, status) ~ x1 + strata(site)", data)
+    for result in (rs.auc_cox(y, data.x1), rs.pe_cox(y, data.x1), fit.survfit(), fit.survfit(data)):
+        axes = result.plot()
+        assert isinstance(axes, Axes)
+        assert axes.get_xlabel() == "Time"
+        axes.figure.canvas.draw()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda y, lp: rs.measure_cox(y, lp[1:]), "length"),
+        (lambda y, lp: rs.measure_cox(y, lp.mask(lp > 1)), "missing"),
+        (lambda y, lp: rs.measure_cox(y, lp, ties="exact"), "ties"),
+        (lambda y, lp: rs.measure_cox(y, -1000 * y.time), "too wide"),
+        (lambda y, lp: rs.measure_cox(y[["status", "time"]], lp), "status"),
+        (lambda y, lp: rs.surv_curves(y, lp, probs=1), "probs"),
+        (lambda y, lp: rs.surv_curves(y, 0 * lp), "two groups"),
+        (lambda y, lp: rs.pe_cox(y, lp, fun="MSE"), "fun"),
+        (lambda y, lp: rs.auc_cox(y.assign(start=0)[["start", "time", "status"]], lp), "right"),
+    ],
+)
+def test_bad_input(call, message, data):
+    with pytest.raises(rs.RstyleError, match=message):
+        call(data[["time", "status"]], data.x1)
