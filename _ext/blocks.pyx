@@ -2,6 +2,7 @@
 
 from libc.math cimport isfinite
 
+from rstyle._ext.gil cimport release_for, take_back
 from rstyle._ext.linalg cimport dot
 from rstyle._ext.simd cimport prefetch
 
@@ -66,13 +67,14 @@ def take_rows(const double[::1, :] X, const Py_ssize_t[::1] rows):
     cdef double[::1, :] out = result
     cdef Py_ssize_t i, j, n = rows.shape[0]
     cdef bint shuffled = False
-    with nogil:
-        for i in range(1, n if 4 * n > X.shape[0] > 10_000 else 0):
-            shuffled |= rows[i] < rows[i - 1]
-        for j in range(X.shape[1]):
-            if shuffled:  # Reading a column in order brings it into cache far sooner than jumps do.
-                for i in range(X.shape[0] >> 3):
-                    prefetch(&X[8 * i, j])
-            for i in range(rows.shape[0]):
-                out[i, j] = X[rows[i], j]
+    state = release_for(n * X.shape[1])
+    for i in range(1, n if 4 * n > X.shape[0] > 10_000 else 0):
+        shuffled |= rows[i] < rows[i - 1]
+    for j in range(X.shape[1]):
+        if shuffled:  # Reading a column in order brings it into cache far sooner than jumps do.
+            for i in range(X.shape[0] >> 3):
+                prefetch(&X[8 * i, j])
+        for i in range(rows.shape[0]):
+            out[i, j] = X[rows[i], j]
+    take_back(state)
     return result

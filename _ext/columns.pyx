@@ -2,6 +2,7 @@
 
 from libc.math cimport fabs, fmax, hypot, isnan, sqrt
 
+from rstyle._ext.gil cimport release_for, take_back
 from rstyle._ext.linalg cimport axpy, column, fill, gemv, view
 from rstyle._ext.simd cimport LANES, dispatched, lanes, load, spread, total
 
@@ -86,8 +87,9 @@ def linear_predictor(const double[::1, :] X, const double[::1] beta, const doubl
     """Return offset + X beta, with NaN in beta as 0. Unlike in BLAS, equal rows come out equal."""
     result = np.array(offset)
     cdef double[::1] eta = result
-    with nogil:
-        add_product(view(X, X.shape[0], X.shape[1]), &beta[0], &eta[0])
+    state = release_for(X.shape[0] * X.shape[1])
+    add_product(view(X, X.shape[0], X.shape[1]), &beta[0], &eta[0])
+    take_back(state)
     return result
 
 

@@ -8,6 +8,7 @@ import numpy as np
 cdef enum:
     # Below this many columns BLAS spends as long packing Z as multiplying it.
     TILED_COLUMNS = 160
+    BAND_CELLS = 36_000
     TILE_ROWS = 4
     TILE_COLUMNS = 3
 
@@ -82,7 +83,8 @@ cdef class Curvature:
         self.allocate(wanted, count)
 
         # Z is made a band at a time, in cache. The stride avoids cache-set conflicts.
-        cdef Py_ssize_t height = min(512 if count <= 64 else 256, max(n // 8, 64) // 8 * 8)
+        cdef Py_ssize_t height = min(512, max(BAND_CELLS // count, min(n // 8, 256)), n + 7) // 8 * 8
+        height = max(height, 8)
         cdef Matrix band, upcoming
         cdef double sign
         self.band_memory.shape(height + 8, count, &band)

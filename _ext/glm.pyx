@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, NAN, fabs, isfinite, log, sqrt
 from rstyle._ext cimport families as fam
 from rstyle._ext.columns cimport Columns, scale_rows
 from rstyle._ext.families cimport Mean, apply_link, excess, inverse_link, is_valid, variance
+from rstyle._ext.gil cimport release_for, take_back
 from rstyle._ext.linalg cimport column, copy, dot
 from rstyle._ext.simd cimport add_up, dispatched
 
@@ -253,10 +254,11 @@ def means(str link, const double[::1] eta):
     cdef Link code = LINKS[link]
     cdef Py_ssize_t i
     cdef Mean mean
-    with nogil:
-        for i in range(eta.shape[0]):
-            mean = inverse_link(code, eta[i])
-            out[0, i], out[1, i] = mean.mu, mean.slope
+    state = release_for(10 * eta.shape[0])
+    for i in range(eta.shape[0]):
+        mean = inverse_link(code, eta[i])
+        out[0, i], out[1, i] = mean.mu, mean.slope
+    take_back(state)
     return result
 
 
@@ -268,11 +270,12 @@ def misfits(str family, str link, double theta, const double[::1] y, const doubl
     cdef Link code = LINKS[link]
     cdef Py_ssize_t i
     cdef Mean mean
-    with nogil:
-        for i in range(y.shape[0]):
-            mean = inverse_link(code, eta[i])
-            out[0, i], out[1, i] = excess(kind, y[i], mean), variance(kind, theta, mean)
-            out[2, i] = max(fam.unit_deviance(kind, theta, y[i], mean), 0)
+    state = release_for(20 * eta.shape[0])
+    for i in range(y.shape[0]):
+        mean = inverse_link(code, eta[i])
+        out[0, i], out[1, i] = excess(kind, y[i], mean), variance(kind, theta, mean)
+        out[2, i] = max(fam.unit_deviance(kind, theta, y[i], mean), 0)
+    take_back(state)
     return result
 
 
@@ -286,12 +289,13 @@ def log_likelihood(
     cdef Py_ssize_t i
     cdef Mean mean
     cdef double total = 0
-    with nogil:
-        for i in range(y.shape[0]):
-            if weights[i] > 0:
-                mean = inverse_link(code, eta[i])
-                if not is_valid(kind, code, 1, mean):
-                    total = -INFINITY
-                    break
-                total += fam.log_density(kind, theta, dispersion, y[i], weights[i], trials[i], mean)
+    state = release_for(20 * eta.shape[0])
+    for i in range(y.shape[0]):
+        if weights[i] > 0:
+            mean = inverse_link(code, eta[i])
+            if not is_valid(kind, code, 1, mean):
+                total = -INFINITY
+                break
+            total += fam.log_density(kind, theta, dispersion, y[i], weights[i], trials[i], mean)
+    take_back(state)
     return total

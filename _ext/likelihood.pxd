@@ -24,9 +24,9 @@ cdef class Likelihood:
 
 
 cdef inline double spread_of_change(const double* now, const double* old, Py_ssize_t n) noexcept nogil:
-    """The range of now - old, which bounds the change in a curvature that ignores a common shift."""
+    """Half the range of now - old: the largest change, once a common shift is taken out."""
     cdef Py_ssize_t i
     cdef double lowest = now[0] - old[0], highest = lowest
     for i in range(n):
         lowest, highest = min(lowest, now[i] - old[i]), max(highest, now[i] - old[i])
-    return highest - lowest
+    return (highest - lowest) / 2

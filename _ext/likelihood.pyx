@@ -50,7 +50,7 @@ cdef class Likelihood:
         """Make `root` follow the last evaluation; if `definite`, a semi-definite stand-in for it."""
 
     cdef double drift(self) noexcept nogil:
-        """A bound on the relative change in curvature since `freeze`."""
+        """The largest relative change in a row's curvature since `freeze`, roughly."""
         return NAN
 
     cdef void root(

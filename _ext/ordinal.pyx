@@ -167,7 +167,7 @@ cdef class Ordinal(Likelihood):
 
     cdef double drift(self) noexcept nogil:
         cdef double change = spread_of_change(self.eta, &self.frozen_eta[0], self.n_rows + self.n_own)
-        return change if self.is_concave else 2 * change
+        return change if self.is_concave else 4 * change
 
     cdef void root(
         self, Columns columns, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out

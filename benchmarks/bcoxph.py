@@ -27,10 +27,8 @@ def case(name, data, formula, arguments, peers, tolerance):
     return Case(f"bcoxph{name}", data, run, lambda table: table.estimate, tolerance, peers)
 
 
-def bhglm(formula, arguments, target):
-    return [
-        RPeer("BhGLM", "BhGLM survival", f"bcoxph({formula}, d{arguments})", "coef(fit)", target)
-    ]
+def bhglm(formula, arguments, target, answer="coef(fit)"):
+    return [RPeer("BhGLM", "BhGLM survival", f"bcoxph({formula}, d{arguments})", answer, target)]
 
 
 def lifelines(data):
@@ -46,6 +44,10 @@ def statsmodels(data):
     return PHReg(data.time, X, data.status, strata=data.g, ties="efron").fit().params
 
 
+# At its default tolerance BhGLM stops far short of this mode, so its answer is checked without.
+CONVERGED_MDE = (
+    f"coef(bcoxph({PLAIN}, d, prior = mde(), control = coxph.control(1e-9, iter.max = 300)))"
+)
 LARGE = survival_data(100_000, 30, stratified=True)
 CASES = [
     case(", 500 x 8", survival_data(500, 8), PLAIN, {}, bhglm(PLAIN, "", 30), 5e-3),
@@ -70,8 +72,8 @@ CASES = [
         survival_data(200, 600),
         PLAIN,
         {"prior": rs.mde()},
-        bhglm(PLAIN, ", prior = mde()", 400),
-        0.07,
+        bhglm(PLAIN, ", prior = mde()", 400, CONVERGED_MDE),
+        5e-3,
     ),
     Case(
         "bcoxph with 10-fold cv, 1,000 x 50",

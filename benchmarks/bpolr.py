@@ -28,9 +28,9 @@ def case(name, n, p, arguments, peers, tolerance):
     return Case(title, ordinal_data(n, p), run, lambda table: table.estimate, tolerance, peers)
 
 
-def bhglm(arguments, target):
+def bhglm(arguments, target, answer="coef(fit)"):
     call = f"bpolr(y ~ ., data = d{arguments})"
-    return [RPeer("BhGLM", "BhGLM MASS", call, "coef(fit)", target, AS_FACTOR)]
+    return [RPeer("BhGLM", "BhGLM MASS", call, answer, target, AS_FACTOR)]
 
 
 def statsmodels(data):
@@ -45,7 +45,15 @@ CASES = [
     case("", 1000, 8, {}, bhglm("", 30), 5e-3),
     case(", tight Student", 1000, 100, {"prior": TIGHT}, bhglm(R_TIGHT, 50), 5e-3),
     case(", probit", 100_000, 20, {"method": "probit"}, bhglm(", method = 'probit'", 100), 1e-4),
-    case(", tight Student", 200, 600, {"prior": TIGHT}, bhglm(R_TIGHT, 30), 0.05),
+    # This posterior has several modes, and BhGLM's search finds one that differs in a few effects.
+    Case(
+        "bpolr, tight Student, 200 x 600",
+        ordinal_data(200, 600),
+        lambda d: rs.bpolr("y ~ .", d, prior=TIGHT).tidy(),
+        lambda table: table.estimate.quantile([0.05, 0.25, 0.5, 0.75, 0.95]),
+        1e-3,
+        bhglm(R_TIGHT, 30, "quantile(coef(fit), c(0.05, 0.25, 0.5, 0.75, 0.95))"),
+    ),
     Case(
         "bpolr with 10-fold cv, 1,000 x 30",
         ordinal_data(1000, 30),

@@ -30,7 +30,7 @@ class Sample:
     def take(self, rows: Positions) -> "Sample":
         """Return the given rows."""
         y = self.y[rows] if self.y.ndim == 1 else take_rows(self.y, rows)
-        return Sample(take_rows(self.X, rows), y, self.weights[rows], self.offset[rows])
+        return Sample(take_rows(self.X, rows), y, self.weights.take(rows), self.offset.take(rows))
 
     def eta(self, coef: Floats) -> Floats:
         """Return the linear predictor. NaN counts as 0, and any cut-points are ignored."""

@@ -37,7 +37,7 @@ class RiskGroups:
 
     def __repr__(self) -> str:
         test = f"Log-rank: chisq = {number(self.chisq, 4)} on {self.df} df, "
-        test += f"p = {format_p(self.p_value)}"
+        test += f"p-value {format_p(self.p_value)}"
         return str(Summary([Table("table", "Events by risk group", self.table), test]))
 
 
@@ -101,9 +101,7 @@ def plot_risk_groups(
         curve = survival.Curve(name, fit.timeline, surv, low, high, censored)
         curves.append((curve, events["at_risk"].to_numpy()))
     axes = panels(ax, size=(5.5, 4.0 + 0.2 * at_risk * (count + 1)))[0]
-    survival.curves(axes, [curve for curve, _ in curves])
-    if p_value is not None:
-        survival.note_log_rank(axes, p_value)
+    survival.curves(axes, [curve for curve, _ in curves], p_value)
     if at_risk:
         survival.at_risk_table(axes, curves)
     return axes

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from rstyle.arrays import Floats, Mask, Positions, any_in_row
@@ -161,9 +162,8 @@ def as_factor(value: Value) -> Factor:
         return replace(value, is_text=False) if value.is_text else value
     if value.values.ndim > 1:
         raise DataError("A matrix cannot be made a factor.")
-    distinct = np.unique(value.values)
-    distinct = distinct[~np.isnan(distinct)]
-    codes = np.where(value.missing(), -1, distinct.searchsorted(value.values))
+    codes, distinct = pd.factorize(value.values.ravel() + 0.0, sort=True)
+    codes = codes.reshape(value.shape)
     labels = number_labels(distinct.tolist(), value.kind)
     # Numbers that differ only past 15 digits print alike, and are one level.
     by_label = dict(zip(labels, distinct.tolist(), strict=True))

@@ -32,7 +32,7 @@ class ProportionalHazards(Likelihood):
         if not np.count_nonzero(sample.weights * sample.y[:, STATUS]):
             raise DataError("There are no events among the rows used. Check the status's coding.")
         order = sort_order(sample.y)
-        return sample.take(order[sample.weights[order] > 0])
+        return sample.take(order if sample.weights.all() else order[sample.weights[order] > 0])
 
     def kernel(self, sample: Sample) -> cox.Cox:
         """Return the likelihood of sorted rows."""

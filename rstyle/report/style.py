@@ -36,7 +36,7 @@ def ordered_colours(count: int) -> list[Any]:
         return [BLUE, VERMILION][:count]
     from matplotlib import colormaps
 
-    return list(colormaps["viridis"](np.linspace(0, 0.85, count)))
+    return list(colormaps["viridis"](np.linspace(0, 0.75, count)))
 
 
 def legend(ax: "Axes", place: Any, title: str | None = None) -> None:

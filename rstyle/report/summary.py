@@ -47,7 +47,7 @@ class Table:
             notes.append(f"... and {more}; .{self.name} has them all.")
         for name, header in (self.headers or {name: str(name) for name in frame}).items():
             values = frame[name].tolist()
-            columns.append([header, *_format_column(values, is_p=str(name).startswith("p_"))])
+            columns.append([header, *_format_column(str(name), values)])
             if name == self.starred:
                 stars = [next((mark for cut, mark in _STARS if p < cut), "") for p in values]
                 if any(stars):
@@ -138,12 +138,14 @@ def format_p(p: float) -> str:
     return "<2e-16" if p < 2e-16 else f"{p:.2e}" if p < 1e-4 else f"{p:.5f}"
 
 
-def _format_column(values: list[Any], is_p: bool) -> list[str]:
+def _format_column(name: str, values: list[Any]) -> list[str]:
     """Print numbers with shared decimals, unless their sizes are too far apart for that."""
     if not all(isinstance(value, float) for value in values):
         return [str(value) for value in values]
-    if is_p:
+    if name.startswith("p_"):
         return [format_p(value) for value in values]
+    if "_ratio" in name:  # Each by itself, as one far from 1 would pad all the others.
+        return [f"{value:.3f}" if 0.01 <= value < 1000 else number(value, 3) for value in values]
     sizes = [abs(value) for value in values if value and math.isfinite(value)] or [1.0]
     lowest, highest = (math.floor(math.log10(size)) for size in (min(sizes), max(sizes)))
     decimals = max(min(_DIGITS - 1 - lowest, max(_DIGITS - 1 - highest, 2 - lowest)), 0)

@@ -28,8 +28,8 @@ class Curve:
     censored: Mask | None = None
 
 
-def curves(ax: "Axes", shown: list[Curve]) -> None:
-    """Draw survival curves, with their bands if they are few."""
+def curves(ax: "Axes", shown: list[Curve], p_value: float | None = None) -> None:
+    """Draw survival curves, with their bands if they are few, and any log-rank test."""
     for curve, colour in zip(shown, ordered_colours(len(shown)), strict=True):
         name, width = shorten(curve.name, 30), 1.6 if len(shown) <= 12 else 0.6
         ax.step(curve.time, curve.surv, where="post", color=colour, linewidth=width, label=name)
@@ -51,13 +51,10 @@ def curves(ax: "Axes", shown: list[Curve]) -> None:
     ax.set_xlim(left=min((curve.time[0] for curve in shown), default=0))
     if len(shown) > 1:
         stays_high = np.nanmin([curve.surv[-1] for curve in shown], initial=1) > 0.3
-        legend(ax, "lower right" if stays_high else "upper right")
-
-
-def note_log_rank(ax: "Axes", p_value: float) -> None:
-    """Write the test's p-value in the empty corner."""
-    text = "< 1e-16" if p_value < 1e-16 else f"= {p_value:.2g}"
-    ax.text(0.03, 0.04, f"Log-rank p {text}", transform=ax.transAxes)
+        test = None
+        if p_value is not None:
+            test = "Log-rank p < 1e-16" if p_value < 1e-16 else f"Log-rank p = {p_value:.2g}"
+        legend(ax, "lower right" if stays_high else "upper right", test)
 
 
 def at_risk_table(ax: "Axes", groups: list[tuple[Curve, Floats]]) -> None:
