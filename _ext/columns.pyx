@@ -187,3 +187,48 @@ cdef dispatched shifted_sums(
         rest = (x[i] - shift) * factor
         sums[0] += rest
         sums[1] += rest * rest
+
+
+def weighted_moments(const double[::1, :] X, const double[::1] share):
+    """Return two rows: each column's mean and sd, under weights that sum to 1.
+
+    The sd is exactly 0 for a column that is constant in the rows of positive weight.
+    """
+    result = np.empty((2, X.shape[1]))
+    cdef double[:, ::1] out = result
+    cdef Py_ssize_t i, j, n = X.shape[0], origin = np.argmax(share)
+    cdef double sums[2]
+    cdef double unit, shift
+    with nogil:
+        for j in range(X.shape[1]):
+            unit, shift = 1, X[origin, j]
+            weighted_sums(&X[0, j], &share[0], n, shift, 1, sums)
+            if not 1e-250 < sums[1] < 1e250:  # The squares left the range of a double.
+                unit = 1e-300
+                for i in range(n):
+                    unit = fmax(unit, fabs(X[i, j] - shift))
+                weighted_sums(&X[0, j], &share[0], n, shift, 1 / unit, sums)
+            if sums[0] * sums[0] > 0.99 * sums[1]:  # An outlier is a poor origin.
+                shift += unit * sums[0]
+                weighted_sums(&X[0, j], &share[0], n, shift, 1 / unit, sums)
+            out[0, j], out[1, j] = shift + unit * sums[0], unit * sqrt(fmax(sums[1] - sums[0] * sums[0], 0))
+    return result
+
+
+cdef dispatched weighted_sums(
+    const double* x, const double* weight, Py_ssize_t n, double shift, double factor, double* sums
+) noexcept nogil:
+    """Set sums to the weighted sums of d = (x - shift) * factor and of its square."""
+    cdef lanes d, first = spread(0), second = spread(0)
+    cdef Py_ssize_t i = 0
+    cdef double rest
+    while i + LANES <= n:
+        d = (load(x + i) - spread(shift)) * spread(factor)
+        first += load(weight + i) * d
+        second += load(weight + i) * d * d
+        i += LANES
+    sums[0], sums[1] = total(first), total(second)
+    for i in range(i, n):
+        rest = (x[i] - shift) * factor
+        sums[0] += weight[i] * rest
+        sums[1] += weight[i] * rest * rest

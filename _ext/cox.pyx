@@ -63,6 +63,17 @@ cdef class Cox(Likelihood):
                 value = -self.deviance() / 2
         return value
 
+    def saturated_log_likelihood(self):
+        """Return the bound that the log-likelihood nears as each time's events outrank all others."""
+        cdef Py_ssize_t k, t, count
+        cdef double total = 0, weight
+        for t in range(self.sets.n_times):
+            weight, count = self.sets.times[t].weight, self.sets.times[t].count
+            count = count if self.efron else min(count, 1)
+            for k in range(count):
+                total -= weight / count * log(weight * (1 - <double> k / count))
+        return total
+
     cdef bint evaluate(self, const double* eta) noexcept nogil:
         cdef Py_ssize_t i, t
         cdef Running running
@@ -234,7 +245,9 @@ cdef class StartStop(Cox):
         while done < count:
             t = (first + done - self.n_rows) // self.rows_per_time
             size = min(BAND, (count - done) // self.rows_per_time)
-            self.sets.sum_at_risk(&self.frozen_rho[0], x, t, size, <Running*> &columns.carried[j, 0], totals, tied)
+            self.sets.sum_at_risk(
+                &self.frozen_rho[0], x, t, size, <Running*> &columns.carried[j, 0], totals, tied
+            )
             for k in range(size):
                 out[done] = self.factors[t + k, 0] * totals[k] + self.factors[t + k, 1] * tied[k]
                 if self.rows_per_time == 2:
@@ -253,15 +266,15 @@ cdef dispatched relative_risks(
 
 
 cdef dispatched contrast_rows(
-    Column column, Py_ssize_t count, const double* rho, const double* on_new, const double* on_old,
+    Column x, Py_ssize_t count, const double* rho, const double* on_new, const double* on_old,
     const unsigned char* place, double* carried, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double before = carried[0], own = carried[1]
     for i in range(count):
-        own += rho[i] * ((column.x[i] - column.centre) * column.factor)
+        own += rho[i] * ((x.x[i] - x.centre) * x.factor)
         if place[i] == INSIDE:
-            out[i] = on_new[i] * ((column.x[i + 1] - column.centre) * column.factor) - on_old[i] * own
+            out[i] = on_new[i] * ((x.x[i + 1] - x.centre) * x.factor) - on_old[i] * own
             continue
         out[i] = on_new[i] * own - on_old[i] * before
         before += own

@@ -88,6 +88,14 @@ cdef inline bint cholesky(Matrix A) noexcept nogil:
     return info == 0
 
 
+cdef inline int pivoted_cholesky(Matrix A, int* pivots, double* work) noexcept nogil:
+    """Factor the lower triangle in place until what is left is rounding, and return the rank."""
+    cdef int rank = 0, info = 0
+    cdef double tolerance = -1
+    lapack.dpstrf(b"L", &A.rows, A.data, &A.stride, pivots, &rank, &tolerance, work, &info)
+    return rank
+
+
 cdef inline void solve_lower(char transpose, Matrix L, double* x) noexcept nogil:
     """x = op(L)^-1 x."""
     cdef int one = 1

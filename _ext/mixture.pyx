@@ -25,6 +25,18 @@ cdef class Mixture:
         self.spike, self.slab = spike, slab
         self.pip, self.theta = np.empty(members.shape[0]), np.empty(members.shape[0])
         self.previous = np.empty(members.shape[0])
+        self.reset()
+
+    def step(self, const double[::1] u, const double[::1] df, double[::1] scale):
+        """Run `update`. `df` is None for double-exponential components."""
+        cdef double change
+        with nogil:
+            change = self.update(&u[0], <const double*> NULL if df is None else &df[0], &scale[0])
+        return change
+
+    def state(self):
+        """Return pip and theta, which later steps overwrite."""
+        return self.pip.base, self.theta.base
 
     cdef void reset(self) noexcept nogil:
         fill(&self.theta[0], self.theta.shape[0], 0.5)

@@ -43,7 +43,7 @@ cdef class Prior:
         rows = self.scale.base
         if self.mixture is None:
             return rows[4], rows[5], NO_MEMBERS, NO_MEMBERS
-        return rows[4], rows[5], self.mixture.pip.base, self.mixture.theta.base
+        return rows[4], rows[5], *self.mixture.state()
 
     cdef void reset(self, double dispersion) noexcept nogil:
         cdef Py_ssize_t j

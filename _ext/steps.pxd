@@ -1,7 +1,7 @@
 from rstyle._ext.constraints cimport Constraints
-from rstyle._ext.curvature cimport Buffer, Curvature
-from rstyle._ext.descent cimport Descent, Lasso
+from rstyle._ext.curvature cimport Curvature
 from rstyle._ext.prior cimport Prior
+from rstyle._ext.quadratic cimport Quadratic
 from rstyle._ext.ridge cimport RidgeSystem
 
 
@@ -25,8 +25,7 @@ cdef class LassoStep:
     cdef Curvature curvature
     cdef Prior prior
     cdef Constraints constraints
-    cdef Descent descent
-    cdef Buffer gram_memory
+    cdef Quadratic problem
     cdef Py_ssize_t size, count
     cdef bint support_changed
     cdef double infeasibility
@@ -38,5 +37,5 @@ cdef class LassoStep:
     cdef void prune(self, Point point) noexcept nogil
     cdef void select(self, Point point) noexcept nogil
     cdef double propose(self, Point point, double* target) except? -1 nogil
-    cdef int solve_constrained(self, Lasso problem, double tolerance) except -1 nogil
-    cdef double miss(self, Lasso problem, Py_ssize_t g) noexcept nogil
+    cdef int solve_constrained(self, double tolerance) except -1 nogil
+    cdef double miss(self, Py_ssize_t g) noexcept nogil

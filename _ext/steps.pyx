@@ -4,10 +4,10 @@ Each `propose` writes that minimum to `target` and returns d'Hd for the step d t
 it fails. The gradient is exact, so a stale H or P slows convergence but moves no fixed point.
 """
 
-from libc.math cimport NAN, fabs, sqrt
-from libc.stdlib cimport qsort
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 
 from rstyle._ext.linalg cimport axpy, column, copy, dot, fill
+from rstyle._ext.penalty cimport Terms, largest
 
 import numpy as np
 
@@ -19,7 +19,7 @@ cdef double ROW_SLACK = 3
 cdef double AUGMENTATION = 1e3
 
 cdef enum:
-    BETA, GRADIENT, SLOPE, EXCESS, N_WORK
+    RANKED, EXCESS, N_WORK
 
 
 cdef class RidgeStep:
@@ -60,7 +60,7 @@ cdef class LassoStep:
     def __init__(self, Curvature curvature, Prior prior, Constraints constraints):
         self.curvature, self.prior, self.constraints = curvature, prior, constraints
         self.size = prior.size
-        self.descent, self.gram_memory = Descent(self.size, curvature.interrupt), Buffer()
+        self.problem = Quadratic(self.size, curvature.interrupt)
         self.working, self.work = np.empty(self.size, dtype=np.intp), np.empty((N_WORK, self.size))
         self.multipliers = np.zeros(0 if constraints is None else constraints.count)
 
@@ -79,7 +79,7 @@ cdef class LassoStep:
     cdef void select(self, Point point) noexcept nogil:
         cdef Py_ssize_t j, g, n_free = 0, n_violating = 0
         cdef double* excess = &self.work[EXCESS, 0]
-        cdef double* ranked = &self.work[SLOPE, 0]
+        cdef double* ranked = &self.work[RANKED, 0]
         cdef double cutoff = 0
         copy(self.size, point.gradient, excess)
         for g in range(self.multipliers.shape[0]):
@@ -95,8 +95,7 @@ cdef class LassoStep:
                     n_violating += 1
         cdef Py_ssize_t room = max(MIN_ENTRANTS, n_free // 4)
         if n_violating > room:
-            qsort(ranked, n_violating, sizeof(double), descending)
-            cutoff = ranked[room - 1]
+            cutoff = largest(ranked, n_violating, room)
         self.count = 0
         for j in range(self.size):
             if self.size <= ALWAYS_WORKING or not excess[j] < cutoff:
@@ -109,75 +108,70 @@ cdef class LassoStep:
         self.curvature.refresh(ROW_SLACK * point.staleness, True)
         self.select(point)
         self.curvature.cover(&self.working[0], self.count)
-        cdef Lasso problem
-        self.gram_memory.shape(self.count, self.count, &problem.gram)
-        problem.slope, problem.beta = &self.work[SLOPE, 0], &self.work[BETA, 0]
-        problem.gradient = &self.work[GRADIENT, 0]
-        self.curvature.copy_lower(&self.working[0], problem.gram)
+        self.problem.size = 0
+        self.problem.resize(self.count)
+        self.problem.forget_factor()
+        self.curvature.copy_lower(&self.working[0], self.problem.gram)
         for a in range(self.count):
             j = self.working[a]
-            problem.beta[a] = point.beta[j] - self.prior.mean[j]
-            problem.gradient[a], self.work[SLOPE, a] = point.gradient[j], self.prior.slope[j]
+            self.problem.beta[a] = point.beta[j] - self.prior.mean[j]
+            self.problem.gradient[a] = point.gradient[j]
+            self.problem.terms[a] = Terms(self.prior.slope[j], self.prior.slope[j], 0, -INFINITY, INFINITY)
             for b in range(a):
-                column(problem.gram, a)[b] = column(problem.gram, b)[a]
+                column(self.problem.gram, a)[b] = column(self.problem.gram, b)[a]
         if self.constraints is None:
-            self.descent.solve(problem, point.precision)
+            self.problem.solve(point.precision)
         else:
-            self.solve_constrained(problem, point.precision)
+            self.solve_constrained(point.precision)
 
         copy(self.size, point.beta, target)
         self.support_changed = False
         for a in range(self.count):
             j = self.working[a]
             gap = point.beta[j] - self.prior.mean[j]
-            target[j] = self.prior.mean[j] + problem.beta[a]
-            bend += (problem.beta[a] - gap) * (point.gradient[j] - problem.gradient[a])
-            self.support_changed |= (gap == 0) != (problem.beta[a] == 0)
+            target[j] = self.prior.mean[j] + self.problem.beta[a]
+            bend += (self.problem.beta[a] - gap) * (point.gradient[j] - self.problem.gradient[a])
+            self.support_changed |= (gap == 0) != (self.problem.beta[a] == 0)
         return max(bend, 0)
 
-    cdef int solve_constrained(self, Lasso problem, double tolerance) except -1 nogil:
+    cdef int solve_constrained(self, double tolerance) except -1 nogil:
         """Solve by an augmented Lagrangian, whose multipliers carry over between passes."""
         cdef Py_ssize_t a, g, _
         cdef double* row = &self.work[EXCESS, 0]
         cdef double weight = 0, miss, before
         for a in range(self.count):
-            weight = max(weight, AUGMENTATION * column(problem.gram, a)[a])
+            weight = max(weight, AUGMENTATION * column(self.problem.gram, a)[a])
         for g in range(self.constraints.count):
-            miss = self.miss(problem, g)
-            axpy(self.count, -self.multipliers[g] - weight * miss, row, problem.gradient)
+            miss = self.miss(g)
+            axpy(self.count, -self.multipliers[g] - weight * miss, row, self.problem.gradient)
             for a in range(self.count):
-                axpy(self.count, weight * row[a], row, column(problem.gram, a))
+                axpy(self.count, weight * row[a], row, column(self.problem.gram, a))
         for _ in range(50):
-            self.descent.solve(problem, tolerance)
+            self.problem.solve(tolerance)
             before, self.infeasibility = self.infeasibility, 0
             for g in range(self.constraints.count):
-                miss = self.miss(problem, g)
+                miss = self.miss(g)
                 self.multipliers[g] += weight * miss
-                axpy(self.count, -weight * miss, row, problem.gradient)
+                axpy(self.count, -weight * miss, row, self.problem.gradient)
                 self.infeasibility = max(self.infeasibility, fabs(miss) * sqrt(weight))
             if self.infeasibility <= tolerance or self.infeasibility == before:
                 break
         # A group's only free coefficient tends to zero without reaching it.
         for a in range(self.prior.n_flat, self.count):
-            if fabs(problem.beta[a]) * sqrt(weight / AUGMENTATION) <= 10 * tolerance:
-                problem.beta[a] = 0
+            if fabs(self.problem.beta[a]) * sqrt(weight / AUGMENTATION) <= 10 * tolerance:
+                self.problem.beta[a] = 0
         for g in range(self.constraints.count):
-            miss = self.miss(problem, g)
-            axpy(self.count, self.multipliers[g] + weight * miss, row, problem.gradient)
+            miss = self.miss(g)
+            axpy(self.count, self.multipliers[g] + weight * miss, row, self.problem.gradient)
         return 0
 
-    cdef double miss(self, Lasso problem, Py_ssize_t g) noexcept nogil:
+    cdef double miss(self, Py_ssize_t g) noexcept nogil:
         """Return how far constraint g is missed, and leave its working part in work[EXCESS]."""
         cdef Py_ssize_t a
         cdef const double* row = &self.constraints.rows[g, 0]
         for a in range(self.count):
             self.work[EXCESS, a] = row[self.working[a]]
         return (
-            dot(self.count, &self.work[EXCESS, 0], problem.beta)
+            dot(self.count, &self.work[EXCESS, 0], self.problem.beta)
             + dot(self.size, row, &self.prior.mean[0]) - self.constraints.targets[g]
         )
-
-
-cdef int descending(const void* one, const void* other) noexcept nogil:
-    cdef double a = (<const double*> one)[0], b = (<const double*> other)[0]
-    return (a < b) - (a > b)

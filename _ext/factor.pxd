@@ -1,0 +1,12 @@
+from rstyle._ext.linalg cimport Matrix
+
+
+cdef class Growing:
+    cdef double[::1, :] memory
+    cdef Py_ssize_t most_rows, most_columns
+
+    cdef int resize(self, Matrix* matrix, Py_ssize_t rows, Py_ssize_t columns) except -1 nogil
+
+
+cdef void append_row(Matrix L, double* cross, double diagonal) noexcept nogil
+cdef void remove_row(Matrix* L, Py_ssize_t a, double* scratch) noexcept nogil

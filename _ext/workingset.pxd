@@ -1,0 +1,23 @@
+from rstyle._ext.factor cimport Growing
+from rstyle._ext.likelihood cimport Likelihood
+from rstyle._ext.linalg cimport Matrix
+from rstyle._ext.loss cimport Loss
+from rstyle._ext.quadratic cimport Quadratic
+
+
+cdef class WorkingSet(Quadratic):
+    cdef Loss loss
+    cdef Likelihood likelihood
+    cdef Py_ssize_t[::1] column_of, slot_of
+    cdef Matrix roots
+    cdef Growing root_memory
+    cdef double[::1] bends, moved
+
+    cdef void add(self, Py_ssize_t j, double beta, double gradient) noexcept nogil
+    cdef void drop(self, Py_ssize_t slot) noexcept nogil
+    cdef void freeze(self) noexcept nogil
+    cdef int minimize(self, double tolerance) except -1 nogil
+    cdef int extend_roots(self) except -1 nogil
+    cdef int extend_gram(self) except -1 nogil
+    cdef int sweep_roots(self, double tolerance) except -1 nogil
+    cdef double signed_dot(self, const double* x, const double* y) noexcept nogil
