@@ -1,14 +1,20 @@
 """Time rstyle and its peers on the same data, check that they agree, and print the ratios."""
 
 import argparse
+import importlib
+import pkgutil
 import sys
 
 import numpy as np
 
-from benchmarks import bcoxph, bglm, bpolr, formula
+import benchmarks
 from benchmarks.harness import PeerMissing, best_time
 
-CASES = [*formula.CASES, *bglm.CASES, *bcoxph.CASES, *bpolr.CASES]
+NAMES = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+MODULES = [
+    importlib.import_module(f"benchmarks.{n}") for n in NAMES if not n.startswith(("_", "peer"))
+]
+CASES = [case for module in MODULES for case in getattr(module, "CASES", [])]
 
 
 def duration(seconds):
@@ -28,7 +34,7 @@ def compare(case, seed):
         except PeerMissing:
             print(f"{start} not installed | | | |", flush=True)
             continue
-        gap = np.max(abs(answer - expected) / (1 + abs(expected)))
+        gap = case.gap(answer, expected)
         agrees, ratio = gap <= case.tolerance, theirs / ours
         all_agree &= agrees
         target = f"{peer.target:g}x{'' if ratio >= peer.target else ' (missed)'}"

@@ -3,21 +3,9 @@
 import numpy as np
 
 import rstyle as rs
-from benchmarks.harness import Case, PythonPeer, RPeer, predictors
+from benchmarks.harness import Case, PythonPeer, RPeer, survival_data
 
 PLAIN, STRATIFIED = "Surv(time, status) ~ .", "Surv(time, status) ~ . - g + strata(g)"
-
-
-def survival_data(n, p, stratified=False):
-    def make(rng):
-        frame, eta = predictors(rng, n, p)
-        event, censoring = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
-        frame = frame.assign(time=np.minimum(event, censoring), status=1 * (event < censoring))
-        if stratified:  # Times in days, so that there are ties.
-            frame = frame.assign(time=np.ceil(365 * frame.time), g=rng.integers(0, 5, n))
-        return frame
-
-    return make
 
 
 def case(name, data, formula, arguments, peers, tolerance):

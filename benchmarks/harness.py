@@ -1,6 +1,7 @@
 """What a benchmark is, and how Python and R peers are timed."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import tempfile
@@ -82,8 +83,41 @@ class RPeer:
 
 
 @dataclass
+class Adelie:
+    """adelie needs numpy 1, so it runs in the interpreter that ADELIE_PYTHON names.
+
+    `arrays` makes its input: standardized columns, the response and the lambdas.
+    """
+
+    name: str
+    method: str
+    arrays: Callable
+    target: float
+
+    def time(self, data):
+        if "ADELIE_PYTHON" not in os.environ:
+            raise PeerMissing
+        with tempfile.TemporaryDirectory() as name:
+            folder, script = Path(name), Path(__file__).with_name("peer_adelie.py")
+            np.savez(folder / "input.npz", **self.arrays(data))
+            subprocess.run([os.environ["ADELIE_PYTHON"], script, folder, self.method], check=True)
+            seconds, answer = np.split(np.load(folder / "result.npy"), [1])
+        return seconds[0], answer
+
+
+def relative_gap(answer, expected):
+    return np.max(abs(answer - expected) / (1 + abs(expected)))
+
+
+def excess_objective(answer, expected):
+    """How far ours ever lies above the peer's, along the part of the path that both fitted."""
+    count = min(len(answer), len(expected))
+    return max(np.max(answer[:count] / expected[:count] - 1), 0)
+
+
+@dataclass
 class Case:
-    """Answers agree if no difference exceeds `tolerance` times 1 plus the peer's value."""
+    """Answers agree if their `gap` is within `tolerance`."""
 
     name: str
     data: Callable
@@ -91,6 +125,7 @@ class Case:
     answer: Callable
     tolerance: float
     peers: list
+    gap: Callable = relative_gap
 
 
 def predictors(rng, n, p):
@@ -115,5 +150,17 @@ def binary_data(n, p):
     def make(rng):
         frame, eta = predictors(rng, n, p)
         return frame.assign(y=rng.binomial(1, 1 / (1 + np.exp(-eta))))
+
+    return make
+
+
+def survival_data(n, p, stratified=False):
+    def make(rng):
+        frame, eta = predictors(rng, n, p)
+        event, censoring = rng.exponential(np.exp(-eta)), rng.exponential(2, n)
+        frame = frame.assign(time=np.minimum(event, censoring), status=1 * (event < censoring))
+        if stratified:  # Times in days, so that there are ties.
+            frame = frame.assign(time=np.ceil(365 * frame.time), g=rng.integers(0, 5, n))
+        return frame
 
     return make

@@ -32,12 +32,16 @@ from rstyle.likelihoods.families import (
 )
 from rstyle.models.bcoxph import bcoxph
 from rstyle.models.bglm import bglm, mbglm
+from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
+from rstyle.models.glmnet import cv_glmnet, glmnet
+from rstyle.models.xrnet import tune_xrnet, xrnet
 from rstyle.prepare.covariates import covariates
 from rstyle.prepare.genotypes import geno_freq, make_inter, make_main
 from rstyle.prepare.outcomes import sim_eta, sim_out, sim_y
 from rstyle.prepare.predictors import sim_x
 from rstyle.priors.distributions import De, Student, mde, mt
+from rstyle.priors.penalties import define_enet, define_lasso, define_penalty, define_ridge
 
 __version__ = "0.1.0"
 
@@ -58,10 +62,18 @@ __all__ = [
     "bcoxph",
     "bglm",
     "binomial",
+    "bmlasso",
     "bpolr",
     "covariates",
+    "cv_bmlasso",
+    "cv_glmnet",
+    "define_enet",
+    "define_lasso",
+    "define_penalty",
+    "define_ridge",
     "gaussian",
     "geno_freq",
+    "glmnet",
     "inverse_gaussian",
     "make_inter",
     "make_main",
@@ -81,4 +93,6 @@ __all__ = [
     "sim_x",
     "sim_y",
     "surv_curves",
+    "tune_xrnet",
+    "xrnet",
 ]

@@ -1,6 +1,7 @@
 """Names for the array types that pass between layers, and the rows that a solver is handed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,3 +42,31 @@ class Sample:
         if np.count_nonzero(self.weights) == len(self.weights):
             return self
         return self.take(np.flatnonzero(self.weights))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """All rows of a sample, and which of them one fit may see."""
+
+    sample: Sample
+    training: Positions
+    held_out: Positions
+
+    @cached_property
+    def held(self) -> Sample:
+        """The held-out rows."""
+        return self.sample.take(self.held_out)
+
+    def held_eta(self, coef: Floats) -> Floats:
+        """Return their linear predictor. Sparse coefficients read only their own columns."""
+        sample, used = self.sample, np.flatnonzero(coef[: self.sample.X.shape[1]])
+        if 2 * len(used) > sample.X.shape[1]:
+            return self.held.eta(coef)
+        X = sample.X.T[np.ix_(used, self.held_out)].T
+        return linear_predictor(X, coef[used], sample.offset[self.held_out])
+
+    def training_weights(self) -> Floats:
+        """Return the weights of all rows, with 0 for the held-out ones."""
+        weights = self.sample.weights.copy()
+        weights[self.held_out] = 0
+        return weights

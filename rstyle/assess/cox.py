@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions, Sample
+from rstyle.arrays import Floats, Fold, Positions
 from rstyle.assess.prognosis import plot_risk_groups, risk_groups
 from rstyle.assess.survival import cox_measures
 from rstyle.checks import one_of
-from rstyle.likelihoods.cox import RiskTable
+from rstyle.likelihoods.cox import Hazards, RiskTable
 from rstyle.likelihoods.survival import STATUS, STRATUM
 
 if TYPE_CHECKING:
@@ -53,16 +53,23 @@ class CoxOutcome:
             return np.array([column_means(X, weights) @ coef])
         return stratum_means(X @ coef, weights, self.y[:, STRATUM].astype(np.intp), self.n_strata)
 
+    def residuals(self, eta: Floats, type: str) -> Floats:
+        """Return "martingale" or "deviance" residuals."""
+        one_of("type", type, ("martingale", "deviance"))
+        status, expected = self.y[:, STATUS], Hazards(self.table(), eta).expected()
+        if type == "martingale":
+            return status - expected
+        logs = np.log(np.where(status > 0, np.maximum(expected, 1e-300), 1))
+        return np.sign(status - expected) * np.sqrt(2 * abs(status - expected + logs))
+
     def fold_classes(self) -> Floats:
         """Return classes that balance events within strata."""
         return 2 * self.y[:, STRATUM] + self.y[:, STATUS]
 
-    def score_fold(
-        self, solution: Any, sample: Sample, training: Positions, held_out: Positions
-    ) -> tuple[Floats, float]:
+    def score_fold(self, solution: Any, fold: Fold) -> tuple[Floats, float]:
         """Return the held-out index, and what those rows add to the partial log-likelihood."""
-        eta, weights = sample.eta(solution.coef), self.weights.copy()
-        weights[held_out] = 0
+        sample, held_out = fold.sample, fold.held_out
+        eta, weights = sample.eta(solution.coef), fold.training_weights()
         added = self.table().log_likelihood(eta) - self.table(weights).log_likelihood(eta)
         centres = self.centres(sample.X, solution.coef, weights)
         return eta[held_out] - centres[self.y[held_out, STRATUM].astype(np.intp)], added

@@ -1,14 +1,16 @@
 """Cross-validation, for any estimator and any outcome."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions, Sample
-from rstyle.assess.folds import Folds
+from rstyle.arrays import Floats, Fold, Positions, Sample
+from rstyle.assess.folds import Folds, by_repeat
 from rstyle.errors import ConvergenceWarning, DataError, warn
 from rstyle.formula.design import Design
 from rstyle.parallel import parallel_map
@@ -32,7 +34,7 @@ class Solution(Protocol):
 class FoldSolver(Protocol):
     """Fits the training rows of any fold. It can be pickled."""
 
-    def solve(self, sample: Sample, training: Positions, held_out: Positions) -> Solution:
+    def solve(self, fold: Fold) -> Solution:
         """Fit the training rows alone, from the standard start."""
 
 
@@ -42,9 +44,7 @@ class Outcome(Protocol):
     def fold_classes(self) -> Floats:
         """Return a class for each row, which random folds spread evenly."""
 
-    def score_fold(
-        self, solution: Any, sample: Sample, training: Positions, held_out: Positions
-    ) -> tuple[Floats, float]:
+    def score_fold(self, solution: Any, fold: Fold) -> tuple[Floats, float]:
         """Return the held-out predictions, and their part of the measure that adds over folds."""
 
     def measures(self, predictions: Floats, total: float, /) -> dict[str, float]:
@@ -57,57 +57,60 @@ class Outcome(Protocol):
         """Draw predictions against the response."""
 
 
+Score = Callable[[Any, Fold], Any]
+"""Makes a result of a fold's solution and the fold."""
+
+
 @dataclass(frozen=True, slots=True)
 class Experiment:
-    """What every fold shares."""
+    """What every fold shares, and how the folds are run."""
 
     solver: FoldSolver
     design: Design
     sample: Sample
-    outcome: Outcome
+    folds: Folds
+    n_jobs: int | None
+    progress: bool | None
+
+    def run(self, score: Score) -> tuple[list[Any], bool]:
+        """Refit without each fold in turn. Returns their scores, and whether all converged."""
+        tasks = [rows for _, rows in self.folds.held_out()]
+        results = parallel_map(
+            _run_fold, (self, score), tasks, n_jobs=self.n_jobs, progress=self.progress, unit="fold"
+        )
+        scores, converged, problems = zip(*results, strict=True)
+        for problem, count in Counter(chain(*problems)).items():
+            warn(f"In {count} of {len(results)} folds: {problem}", ConvergenceWarning)
+        return list(scores), all(converged)
 
 
-@dataclass(frozen=True, slots=True)
-class _FoldResult:
-    predictions: Floats
-    total: float
-    converged: bool
-    problems: list[str]
-
-
-def cross_validate(
-    experiment: Experiment, folds: Folds, title: str, n_jobs: int | None, progress: bool | None
-) -> "CrossValidation":
-    """Refit without each fold in turn, and score the predictions for its rows."""
-    held_out = folds.held_out()
-    tasks = [rows for _, rows in held_out]
-    results = parallel_map(
-        _run_fold, experiment, tasks, n_jobs=n_jobs, progress=progress, unit="fold"
-    )
-    for problem, count in Counter(p for result in results for p in result.problems).items():
-        warn(f"In {count} of {len(results)} folds: {problem}", ConvergenceWarning)
-    n_rows, n_repeats = folds.numbers.shape
-    predictions = np.empty((n_repeats, n_rows, *results[0].predictions.shape[1:]))
-    totals = np.zeros(n_repeats)
-    for (repeat, rows), result in zip(held_out, results, strict=True):
-        predictions[repeat, rows] = result.predictions
-        totals[repeat] += result.total
-    converged = all(result.converged for result in results)
-    index = experiment.design.rows.index
-    return CrossValidation(title, experiment.outcome, index, folds, predictions, totals, converged)
-
-
-def _run_fold(experiment: Experiment, held_out: Positions) -> _FoldResult:
+def _run_fold(shared: tuple[Experiment, Score], held_out: Positions) -> tuple[Any, bool, list[str]]:
+    experiment, score = shared
     is_training = np.ones(len(experiment.sample.y), dtype=bool)
     is_training[held_out] = False
     training = is_training.nonzero()[0]
     sample = replace(experiment.sample, X=experiment.design.fold_matrix(training))
+    fold = Fold(sample, training, held_out)
     try:
-        solution = experiment.solver.solve(sample, training, held_out)
+        solution = experiment.solver.solve(fold)
     except DataError as error:
         raise DataError(f"A training fold cannot be fitted. {error}") from error
-    predictions, total = experiment.outcome.score_fold(solution, sample, training, held_out)
-    return _FoldResult(predictions, total, solution.converged, solution.problems())
+    return score(solution, fold), solution.converged, solution.problems()
+
+
+def cross_validate(experiment: Experiment, outcome: Outcome, title: str) -> "CrossValidation":
+    """Refit without each fold in turn, and score the predictions for its rows."""
+    folds, (scores, converged) = experiment.folds, experiment.run(outcome.score_fold)
+    n_rows, n_repeats = folds.numbers.shape
+    predictions, totals = (
+        np.empty((n_repeats, n_rows, *scores[0][0].shape[1:])),
+        np.zeros(n_repeats),
+    )
+    for (repeat, rows), (predicted, total) in zip(folds.held_out(), scores, strict=True):
+        predictions[repeat, rows] = predicted
+        totals[repeat] += total
+    index = experiment.design.rows.index
+    return CrossValidation(title, outcome, index, folds, predictions, totals, converged)
 
 
 class CrossValidation:
@@ -130,9 +133,9 @@ class CrossValidation:
         self._title, self._outcome, self._index = title, outcome, index
         self._folds, self._predictions = folds, predictions
         self.converged = converged
-        by_repeat = [outcome.measures(*pair) for pair in zip(predictions, totals, strict=True)]
-        self._by_repeat = np.array([list(measures.values()) for measures in by_repeat])
-        self.measures = pd.Series(self._by_repeat.mean(axis=0), index=list(by_repeat[0]))
+        scored = [outcome.measures(*pair) for pair in zip(predictions, totals, strict=True)]
+        self._by_repeat = np.array([list(measures.values()) for measures in scored])
+        self.measures = pd.Series(self._by_repeat.mean(axis=0), index=list(scored[0]))
 
     @property
     def measures_sd(self) -> "pd.Series[float]":
@@ -143,25 +146,21 @@ class CrossValidation:
     def predictions(self) -> Any:
         """Each row's prediction by the fit that did not see it."""
         index = self._index.view()
-        return _side_by_side([self._outcome.label(p.copy(), index) for p in self._predictions])
+        return by_repeat([self._outcome.label(p.copy(), index) for p in self._predictions])
 
     @property
     def foldid(self) -> Any:
         """Each row's fold. Pass it to another fit's `cv` to compare them on the same folds."""
-        index = self._index.view()
-        return _side_by_side([pd.Series(c, index=index, copy=True) for c in self._folds.labels.T])
+        return self._folds.labelled(self._index)
 
     def summary(self) -> Summary:
         """Return the measures, with their sd if there were several repeats."""
-        n_rows, n_repeats = self._folds.numbers.shape
-        counts = " or ".join(map(str, np.unique(self._folds.numbers.max(axis=0) + 1)))
         table = pd.DataFrame({"value": self.measures})
-        scheme = f"{counts} folds of {n_rows:,} rows"
-        if n_repeats > 1:
-            table["sd"], scheme = self.measures_sd, f"{scheme}, repeated {n_repeats} times"
+        if len(self._by_repeat) > 1:
+            table["sd"] = self.measures_sd
         notes = [] if self.converged else ["Some folds did not converge."]
         blocks: list[str | Table] = [
-            f"Cross-validation of {self._title}\n{scheme}",
+            f"Cross-validation of {self._title}\n{self._folds}",
             Table("measures", "Measures", table),
         ]
         return Summary([*blocks, *notes])
@@ -176,9 +175,3 @@ class CrossValidation:
 
     def __repr__(self) -> str:
         return str(self.summary())
-
-
-def _side_by_side(repeats: list[Any]) -> Any:
-    if len(repeats) == 1:
-        return repeats[0]
-    return pd.concat(repeats, axis=1, keys=range(1, len(repeats) + 1), names=["repeat"])

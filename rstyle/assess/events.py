@@ -27,10 +27,20 @@ def roc_curve(score: Floats, cases: Floats, controls: Floats) -> tuple[Floats, F
     return rates[0], rates[1]
 
 
-def auc(score: Floats, cases: Floats, controls: Floats) -> float:
-    """Return the chance that a case outscores a control, with ties counting half."""
-    false_rate, true_rate = roc_curve(score, cases, controls)
-    return float(np.trapezoid(true_rate, false_rate))
+def auc(score: Floats, cases: Floats, controls: Floats) -> Any:
+    """Return the chance that a case outscores a control, with ties counting half.
+
+    `score` may have a row for each of several models.
+    """
+    order = score.argsort(axis=-1)
+    ranked, through = np.take_along_axis(score, order, -1), controls[order].cumsum(axis=-1)
+    below, tied = through - controls[order], ranked[..., 1:] == ranked[..., :-1]
+    if tied.any():  # Each row of a run takes the sums before the run's start and after its end.
+        below[..., 1:][tied], through[..., :-1][tied] = 0, np.inf
+        below = np.maximum.accumulate(below, axis=-1)
+        through = np.minimum.accumulate(through[..., ::-1], axis=-1)[..., ::-1]
+    pairs = cases.sum() * controls.sum()
+    return (cases[order] * (below + through)).sum(axis=-1) / (2 * pairs or np.nan)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rstyle.arrays import Positions
 from rstyle.checks import whole_number
 from rstyle.errors import ArgumentError
+from rstyle.formula.design import Design
 from rstyle.formula.rows import in_row_order
 from rstyle.parallel import generators
 
@@ -21,6 +22,17 @@ class Folds:
     labels: NDArray[Any]
     numbers: Positions
 
+    def __str__(self) -> str:
+        n_rows, n_repeats = self.numbers.shape
+        counts = " or ".join(map(str, np.unique(self.numbers.max(axis=0) + 1)))
+        return f"{counts} folds of {n_rows:,} rows" + f", repeated {n_repeats} times" * (
+            n_repeats > 1
+        )
+
+    def labelled(self, index: "pd.Index[Any]") -> Any:
+        """Return the labels, as users see them."""
+        return by_repeat([pd.Series(c, index=index.view(), copy=True) for c in self.labels.T])
+
     def held_out(self) -> list[tuple[int, Positions]]:
         """List every fold's repeat and rows."""
         return [
@@ -28,6 +40,15 @@ class Folds:
             for repeat, numbers in enumerate(self.numbers.T)
             for rows in np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
         ]
+
+
+def choose_folds(
+    design: Design, outcome: Any, nfolds: int, ncv: int, foldid: Any, seed: Any
+) -> Folds:
+    """Return the user's folds, or else random ones that balance the outcome."""
+    if foldid is not None:
+        return given_folds(foldid, design.rows.index)
+    return random_folds(outcome.fold_classes(), design.clusters, nfolds, ncv, seed)
 
 
 def random_folds(
@@ -65,3 +86,10 @@ def given_folds(foldid: Any, index: "pd.Index[Any]") -> Folds:
     if (numbers.max(axis=0) < 1).any():
         raise ArgumentError("foldid must have at least 2 folds in each column.")
     return Folds(labels, numbers)
+
+
+def by_repeat(repeats: list[Any]) -> Any:
+    """Return one repeat's result as it is, or those of several side by side."""
+    if len(repeats) == 1:
+        return repeats[0]
+    return pd.concat(repeats, axis=1, keys=range(1, len(repeats) + 1), names=["repeat"])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions, Sample
+from rstyle.arrays import Floats, Fold, Positions
 from rstyle.assess.events import Event, auc, plot_events
 from rstyle.checks import one_of
 from rstyle.likelihoods.families import Family
@@ -37,16 +37,41 @@ class GlmOutcome:
         """Return the log density of the response at a linear predictor."""
         return self.family.log_likelihood(self.y, self.weights, self.trials, eta, dispersion, theta)
 
+    def deviance(self, eta: Floats, theta: float) -> float:
+        """Return the residual deviance."""
+        used = self.weights > 0
+        return float(np.sum(self.weights[used] * self.family.misfits(self.y, eta, theta)[2][used]))
+
+    def profile_log_likelihood(self, eta: Floats, theta: float) -> float:
+        """Return the log-likelihood of R's glm, with its dispersion; NaN for a quasi family."""
+        if self.family.name.startswith("quasi"):
+            return np.nan
+        dispersion = 1.0
+        if self.family.has_dispersion:
+            is_gaussian = self.family.name == "gaussian"
+            size = np.count_nonzero(self.weights) if is_gaussian else self.weights.sum()
+            dispersion = self.deviance(eta, theta) / size
+        return self.log_likelihood(eta, dispersion, theta) if dispersion else np.inf
+
+    def residuals(self, eta: Floats, theta: float, type: str) -> Floats:
+        """Return "deviance", "pearson", "working" or "response" residuals."""
+        one_of("type", type, ("deviance", "pearson", "working", "response"))
+        error, variance, deviance = self.family.misfits(self.y, eta, theta)
+        with np.errstate(all="ignore"):  # A row of weight zero may have a mean out of range.
+            if type == "deviance":
+                return np.sign(error) * np.sqrt(self.weights * deviance)
+            if type == "pearson":
+                return error * np.sqrt(self.weights / variance)
+            return error / self.family.means(eta)[1] if type == "working" else error
+
     def score(self, solution: Any, eta: Floats) -> tuple[Floats, float]:
         """Return the predicted means, and their deviance at the solution's dispersion."""
         loglik = self.log_likelihood(eta, solution.dispersion, solution.theta)
         return self.family.means(eta)[0], -2 * loglik
 
-    def score_fold(
-        self, solution: Any, sample: Sample, training: Positions, held_out: Positions
-    ) -> tuple[Floats, float]:
+    def score_fold(self, solution: Any, fold: Fold) -> tuple[Floats, float]:
         """Score the held-out rows."""
-        return self.take(held_out).score(solution, sample.take(held_out).eta(solution.coef))
+        return self.take(fold.held_out).score(solution, fold.held_eta(solution.coef))
 
     def measures(self, mu: Floats, deviance: float) -> dict[str, float]:
         """Return the measures of predicted means for all rows."""

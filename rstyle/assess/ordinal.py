@@ -1,21 +1,19 @@
 """Measures of predicted probabilities for an ordinal response."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions, Sample
-from rstyle.assess.events import Event, auc, plot_events
+from rstyle.arrays import Floats, Fold, Positions
+from rstyle.assess.classes import ClassOutcome
+from rstyle.assess.events import auc
 from rstyle.errors import ArgumentError, DataError
 from rstyle.formula.columns import read_value
 from rstyle.formula.rows import given_weights, in_row_order
 from rstyle.formula.values import as_factor
 from rstyle.likelihoods.ordinal import CumulativeLink
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def measure_polr(y: Any, y_fitted: pd.DataFrame, *, weights: Any = None) -> "pd.Series[float]":
@@ -65,40 +63,16 @@ def ordinal_measures(codes: Positions, probabilities: Floats, weights: Floats) -
 
 
 @dataclass(frozen=True, slots=True)
-class OrdinalOutcome:
+class OrdinalOutcome(ClassOutcome):
     """An ordinal response, with the means to score predictions of it."""
 
-    name: str
     link: CumulativeLink
-    codes: Positions
-    weights: Floats
 
-    def fold_classes(self) -> Floats:
-        """Return the levels, which random folds spread evenly."""
-        return self.codes.astype(float)
-
-    def score_fold(
-        self, solution: Any, sample: Sample, training: Positions, held_out: Positions
-    ) -> tuple[Floats, float]:
+    def score_fold(self, solution: Any, fold: Fold) -> tuple[Floats, float]:
         """Return the held-out probabilities. No measure adds over folds."""
-        eta, cuts = sample.take(held_out).eta(solution.coef), solution.coef[-self.link.n_own :]
+        eta, cuts = fold.held_eta(solution.coef), solution.coef[-self.link.n_own :]
         return self.link.probabilities(eta, cuts), 0.0
 
     def measures(self, probabilities: Floats, total: float) -> dict[str, float]:
         """Return the measures of probabilities for all rows."""
         return ordinal_measures(self.codes, probabilities, self.weights)
-
-    def label(self, probabilities: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
-        """Put the rows' and the levels' labels on probabilities."""
-        return pd.DataFrame(probabilities, index, list(self.link.levels), copy=False)
-
-    def plot(self, probabilities: Floats, type: str | None, ax: Any) -> "Axes":
-        """Draw each level against the rest."""
-        used = self.weights > 0
-        codes, weights = self.codes[used], self.weights[used]
-        events = [
-            Event(level, probabilities[used, k], 1.0 * (codes == k), weights, weights)
-            for k, level in enumerate(self.link.levels)
-            if k in codes
-        ]
-        return plot_events(events, self.name, type, ax)

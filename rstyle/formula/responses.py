@@ -13,6 +13,7 @@ from rstyle.formula.columns import read_value
 from rstyle.formula.design import Rows
 from rstyle.formula.values import Factor, Value, as_factor
 from rstyle.likelihoods.families import Family
+from rstyle.likelihoods.survival import survival_matrix
 
 _MANY_LEVELS = 50
 
@@ -61,6 +62,25 @@ def surv_times(rows: Rows, name: str) -> Floats:
             f"not {name}."
         )
     return rows.response.values
+
+
+def cox_response(rows: Rows, name: str) -> Floats:
+    """Return the survival matrix of a Surv() response and any strata."""
+    strata = None if rows.strata is None else rows.strata.codes
+    return survival_matrix(surv_times(rows, name), strata, name)
+
+
+def class_response(rows: Rows, name: str) -> Factor:
+    """Return a response of any type as the classes that occur."""
+    if rows.response is None or rows.response.shape[1:]:
+        raise DataError(f"The response {name} must be a single column of classes.")
+    factor = as_factor(rows.response).drop_unused()
+    if len(factor.levels) > max(len(factor.codes) / 2, _MANY_LEVELS):
+        raise DataError(
+            f"The response {name} has {len(factor.levels):,} classes in {len(factor.codes):,} "
+            "rows. Group its values, or choose another family."
+        )
+    return factor
 
 
 def ordinal_response(rows: Rows, name: str, levels: Any, keep_empty: bool) -> Factor:

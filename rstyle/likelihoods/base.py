@@ -4,8 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from rstyle._ext import likelihood
-from rstyle.arrays import Sample
+from rstyle.arrays import Positions, Sample
+from rstyle.errors import DataError
 
 
 class Likelihood(ABC):
@@ -39,6 +42,29 @@ class Likelihood(ABC):
     def n_own(self) -> int:
         """The number of its own parameters, which follow the coefficients."""
         return 0
+
+    @property
+    def n_predictors(self) -> int:
+        """The number of linear predictors that a row has."""
+        return 1
+
+    def used_rows(self, sample: Sample) -> Positions:
+        """Return the rows of positive weight, in the kernel's order."""
+        if not len(rows := np.flatnonzero(sample.weights)):
+            raise DataError("No rows have a positive weight, so there is nothing to fit.")
+        return rows
+
+    def refuse_constant(self, sample: Sample) -> None:
+        """Refuse arranged rows that leave slopes nothing to explain."""
+        return
+
+    def gradient_size(self, sample: Sample) -> float:
+        """Return the size of the terms that cancel in a gradient, for weights that sum to 1."""
+        return 1.0
+
+    def saturated(self, kernel: likelihood.Likelihood) -> float:
+        """Return the kernel's deviance for a perfect fit."""
+        return 0.0
 
     def arrange(self, sample: Sample) -> Sample:
         """Return the rows of positive weight as the kernel needs them, or refuse them."""

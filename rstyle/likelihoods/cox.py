@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rstyle._ext import cox
+from rstyle._ext import cox, likelihood
 from rstyle._ext.blocks import take_rows
 from rstyle._ext.concordance import concordant_pairs
 from rstyle.arrays import Floats, Positions, Sample
@@ -27,12 +27,21 @@ class ProportionalHazards(Likelihood):
     def __post_init__(self) -> None:
         one_of("ties", self.ties, ("breslow", "efron"))
 
-    def arrange(self, sample: Sample) -> Sample:
+    def used_rows(self, sample: Sample) -> Positions:
         """Sort the rows of positive weight, and refuse them if they hold no event."""
         if not np.count_nonzero(sample.weights * sample.y[:, STATUS]):
             raise DataError("There are no events among the rows used. Check the status's coding.")
         order = sort_order(sample.y)
-        return sample.take(order if sample.weights.all() else order[sample.weights[order] > 0])
+        return order if sample.weights.all() else order[sample.weights[order] > 0]
+
+    def arrange(self, sample: Sample) -> Sample:
+        """Return the sorted rows of positive weight."""
+        return sample.take(self.used_rows(sample))
+
+    def saturated(self, kernel: likelihood.Likelihood) -> float:
+        """Return the bound that the kernel's deviance nears as the fit becomes perfect."""
+        assert isinstance(kernel, cox.Cox)
+        return -2 * kernel.saturated_log_likelihood()
 
     def kernel(self, sample: Sample) -> cox.Cox:
         """Return the likelihood of sorted rows."""
@@ -77,6 +86,14 @@ class RiskTable:
                 "to be compared. Check that it is a log hazard ratio."
             )
         return value
+
+    def deviance(self, eta: Floats) -> float:
+        """Return twice the distance of the log-likelihood from that of a perfect fit."""
+        return 2 * (self._saturated - self.log_likelihood(eta))
+
+    @cached_property
+    def _saturated(self) -> float:
+        return self.kernel.saturated_log_likelihood()
 
     def pairs(self, lp: Floats) -> Floats:
         """Return the concordant pairs' score and weight, as two rows by event time."""

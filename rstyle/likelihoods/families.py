@@ -9,7 +9,7 @@ import numpy as np
 from rstyle._ext import glm, likelihood
 from rstyle.arrays import Floats, Mask, Sample
 from rstyle.checks import number_between, one_of
-from rstyle.errors import ArgumentError, did_you_mean, listed
+from rstyle.errors import ArgumentError, DataError, did_you_mean, listed
 from rstyle.likelihoods.base import Likelihood
 
 _BINOMIAL_LINKS = ("logit", "probit", "cloglog", "cauchit", "log")
@@ -98,6 +98,24 @@ class Family(Likelihood):
         if self.name == "gaussian":
             return np.isinf(y), "finite"
         return y <= 0, "positive"
+
+    def refuse_constant(self, sample: Sample) -> None:
+        """Refuse a response that does not vary, unless an offset does."""
+        y, offset = sample.y, sample.offset
+        if self.is_least_squares:
+            constant = np.ptp(y - offset) <= 4e-16 * abs(offset).max()
+        else:
+            on_edge = y[0] == 0 or (y[0] == 1 and self.parent == "binomial")
+            constant = np.ptp(y) == 0 and (on_edge or np.ptp(offset) == 0)
+        if constant:
+            meaning = ": it has only one class" if self.parent == "binomial" else ""
+            raise DataError(
+                f"The response is constant in the rows used{meaning}. Check its column."
+            )
+
+    def gradient_size(self, sample: Sample) -> float:
+        """Return the size of the terms that cancel in a gradient, for weights that sum to 1."""
+        return float(np.sum(sample.weights * abs(sample.y)))
 
     def kernel(self, sample: Sample) -> glm.Glm:
         """Return the likelihood of some rows of positive weight, for a solver."""

@@ -8,9 +8,8 @@ import numpy as np
 from rstyle.arrays import Sample
 from rstyle.formula.build import build_design
 from rstyle.formula.plan import Style
-from rstyle.formula.responses import surv_times
+from rstyle.formula.responses import cox_response
 from rstyle.likelihoods.cox import ProportionalHazards
-from rstyle.likelihoods.survival import survival_matrix
 from rstyle.priors.coefficients import starting_values
 from rstyle.priors.distributions import Prior
 from rstyle.priors.resolve import Grouping, resolve_prior
@@ -79,10 +78,7 @@ def bcoxph(
         style=Style.COX,
     )
     assert design.response is not None
-    rows, name = design.rows, design.response.name
-    y = survival_matrix(
-        surv_times(rows, name), None if rows.strata is None else rows.strata.codes, name
-    )
+    rows, y = design.rows, cox_response(design.rows, design.response.name)
     if robust is None:
         robust = design.clusters is not None or (
             weights is not None and bool((rows.weights % 1).any())

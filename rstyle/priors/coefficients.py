@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Positions
-from rstyle.errors import ArgumentError
+from rstyle.errors import ArgumentError, did_you_mean
 
 
 class Coefficients(Protocol):
@@ -32,7 +32,7 @@ class Coefficients(Protocol):
         """Map each interaction's column to its main effects' columns."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Unnamed:
     """Columns that are known only by their number."""
 
@@ -50,6 +50,21 @@ class Unnamed:
     def parents(self) -> dict[int, list[int]]:
         """Return no interactions."""
         return {}
+
+
+class Named(Unnamed):
+    """Columns that have names, but no terms."""
+
+    def __init__(self, names: list[str], intercept: bool) -> None:
+        super().__init__(len(names), intercept)
+        self.places = {name: place for place, name in enumerate(names)}
+
+    def find(self, names: Any, argument: str) -> Positions:
+        """Return the column of one name."""
+        if (name := str(names)) not in self.places:
+            hint = did_you_mean(name, self.places)
+            raise ArgumentError(f"{argument} names {name!r}, which is not a column there.{hint}")
+        return np.array([self.places[name]])
 
 
 def per_coefficient(name: str, given: Any, default: float, coefficients: Coefficients) -> Floats:
@@ -71,6 +86,17 @@ def per_coefficient(name: str, given: Any, default: float, coefficients: Coeffic
     return values
 
 
+def for_each(name: str, given: Any, default: float, coefficients: Coefficients) -> Floats:
+    """Like `per_coefficient`, but a list must have a value for every slope."""
+    count = coefficients.size - coefficients.intercept
+    if isinstance(given, list) and len(given) != count:
+        raise ArgumentError(
+            f"{name} has {len(given)} values, but needs one for each of {count} columns. "
+            "To set only some, give a dict by name."
+        )
+    return per_coefficient(name, given, default, coefficients)
+
+
 def padded(name: str, given: list[float], size: int, what: str) -> list[float]:
     """Repeat a list's last value until it has the given size."""
     if len(given) > max(size, 1):
@@ -82,7 +108,7 @@ def slopes(names: Any, argument: str, coefficients: Coefficients) -> Positions:
     """Find columns by name, and refuse the intercept."""
     columns = coefficients.find(names, argument)
     if coefficients.intercept and 0 in columns:
-        raise ArgumentError(f"{argument} cannot name the intercept, whose prior is always flat.")
+        raise ArgumentError(f"{argument} cannot name the intercept, which is never penalized.")
     return columns
 
 

@@ -6,42 +6,19 @@ the key "." covers the rest.
 """
 
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from numbers import Real
 from typing import Any, ClassVar
 
-import numpy as np
-import pandas as pd
-
-from rstyle.checks import number_between
+from rstyle.checks import NOT_NEGATIVE, Rule, checked, number_between
 from rstyle.errors import ArgumentError
 
-_RULES: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "mean": (lambda value: abs(value) < math.inf, "finite"),
-    "scale": (lambda value: value >= 0, "zero or more"),
-    "df": (lambda value: value > 0, "positive"),
-    "b": (lambda value: (value >= 1) & (value < math.inf), "at least 1"),
-    "theta_weights": (lambda value: (value >= 0) & (value <= 1), "between 0 and 1"),
+_RULES = {
+    "mean": Rule(lambda value: abs(value) < math.inf, "finite"),
+    "scale": NOT_NEGATIVE,
+    "df": Rule(lambda value: value > 0, "positive"),
+    "b": Rule(lambda value: (value >= 1) & (value < math.inf), "at least 1"),
 }
-
-
-def checked(name: str, given: Any) -> float | list[float] | dict[Any, float]:
-    """Check a number, a list or a mapping of numbers, and return a copy of it."""
-    rule, needed = _RULES[name]
-    if isinstance(given, Real) and rule(given):
-        return float(given)
-    keyed = isinstance(given, Mapping | pd.Series)
-    try:
-        values = np.array([v for _, v in given.items()] if keyed else given, dtype=float, ndmin=1)
-    except (TypeError, ValueError) as error:
-        raise ArgumentError(f"{name} must be a number, or a list or dict of numbers.") from error
-    if values.ndim != 1 or not (values.size or keyed):
-        raise ArgumentError(f"{name} must be a number, or a flat list or dict of numbers.")
-    if not rule(values).all():
-        raise ArgumentError(f"{name} must be {needed}, not {values[~rule(values)][0]:g}.")
-    return dict(zip(given.keys(), values.tolist(), strict=True)) if keyed else values.tolist()
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +30,7 @@ class Prior:
 
     def __post_init__(self) -> None:
         for name in _RULES.keys() & vars(self).keys():
-            object.__setattr__(self, name, checked(name, getattr(self, name)))
+            object.__setattr__(self, name, checked(name, getattr(self, name), _RULES[name]))
 
     @cached_property
     def is_uniform(self) -> bool:

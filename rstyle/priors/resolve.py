@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Positions
-from rstyle.checks import check_memory
+from rstyle.checks import SHARE, check_memory, checked
 from rstyle.errors import ArgumentError
 from rstyle.priors.coefficients import Coefficients, Unnamed, per_coefficient
-from rstyle.priors.distributions import Mixture, Prior, Student, checked, default_prior
+from rstyle.priors.distributions import Mixture, Prior, Student, default_prior
 from rstyle.priors.groups import Groups, Network, read_b, read_groups, read_hierarchy, read_network
 
 _START_SD = 0.5
@@ -64,6 +64,23 @@ class ColumnPrior:
     mixture: SpikeSlab | None = None
     sums: Floats | None = None
     totals: Floats | None = None
+
+    def grouped(self) -> Positions:
+        """Return the columns that are in a mixture's groups."""
+        return np.unique(self._member_columns())
+
+    def any_copy(self, by_member: Floats) -> Floats:
+        """Combine probabilities into that of any of a column's copies; NaN outside the groups."""
+        columns, combined = self._member_columns(), np.full(len(self.scale), np.nan)
+        if self.has_copies:
+            with np.errstate(divide="ignore"):
+                by_member = -np.expm1(np.bincount(columns, np.log1p(-by_member)))[columns]
+        combined[columns] = by_member
+        return combined
+
+    def _member_columns(self) -> Positions:
+        assert self.mixture is not None
+        return self.penalized[self.mixture.members]
 
 
 def resolve_prior(
@@ -187,9 +204,8 @@ def _pool(
     bounds: Positions,
     columns: Positions,
 ) -> Groups:
-    given = (
-        1.0 if grouping.theta_weights is None else checked("theta_weights", grouping.theta_weights)
-    )
+    given = 1.0 if grouping.theta_weights is None else grouping.theta_weights
+    given = checked("theta_weights", given, SHARE)
     weights = per_coefficient("theta_weights", given, 1, coefficients)[columns]
     hierarchy = read_hierarchy(grouping.eff_hierarchy, grouping.eff_parents, coefficients, columns)
     return Groups(bounds, read_b(prior.b, names), weights, hierarchy)

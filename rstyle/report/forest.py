@@ -9,7 +9,16 @@ import numpy as np
 
 from rstyle.arrays import Floats, Mask, Positions
 from rstyle.errors import ArgumentError
-from rstyle.report.style import BLUE, DARK_GREY, GREY, LIGHT_GREY, PLAIN_TEXT, RASTER_POINTS, panels
+from rstyle.report.style import (
+    BLUE,
+    DARK_GREY,
+    GREY,
+    LIGHT_GREY,
+    PLAIN_TEXT,
+    RASTER_POINTS,
+    panels,
+    spread_apart,
+)
 from rstyle.report.summary import shorten
 
 if TYPE_CHECKING:
@@ -22,7 +31,10 @@ _LARGEST_EXPONENT = 200.0  # A separated fit's ratios would overflow the axis.
 
 @dataclass(frozen=True, slots=True)
 class Effects:
-    """What a forest plot shows. `p_name` heads the p-values beside the labelled rows."""
+    """What a forest plot shows. `p_name` heads the p-values beside the labelled rows.
+
+    Estimates without intervals have NaN for `low` and `high`, and say so with `has_intervals`.
+    """
 
     names: Sequence[str]
     estimate: Floats
@@ -31,6 +43,7 @@ class Effects:
     p_value: Floats
     row_name: str = "Coefficient"
     p_name: str = "p-value"
+    has_intervals: bool = True
 
 
 def forest(
@@ -64,7 +77,7 @@ def forest(
 
     labelled = np.sort(wanted[: max(int(inches / _LABEL_INCHES), 1)])
     _label(axes, effects, labelled, marked, crowding if crowding > 1 else 0)
-    axes.set_xlabel(f"{quantity} (95% interval)", **PLAIN_TEXT)
+    axes.set_xlabel(quantity + " (95% interval)" * effects.has_intervals, **PLAIN_TEXT)
     shown = f" ({len(labelled)} of {size:,} named)" if len(labelled) < size else ""
     axes.set_ylabel(effects.row_name + shown)
     return axes
@@ -96,7 +109,7 @@ def _draw(axes: "Axes", points: Floats, rows: Positions, colour: str, crowding: 
 
 def _label(axes: "Axes", effects: Effects, rows: Positions, marked: Mask, gap: float) -> None:
     """Name rows on the left and give their p-values on the right, at least `gap` rows apart."""
-    places = _spread(rows.astype(float), gap, len(effects.estimate) - 1)
+    places = spread_apart(rows.astype(float), gap, len(effects.estimate) - 1)
     names = [shorten(str(effects.names[row]), 40) for row in rows]
     axes.set_yticks(places, names, fontsize=9, **PLAIN_TEXT)
     axes.tick_params(axis="y", length=0, pad=14 if gap else 4)
@@ -113,14 +126,6 @@ def _label(axes: "Axes", effects: Effects, rows: Positions, marked: Mask, gap: f
             axes.plot(*leader, transform=beside, color=GREY, linewidth=0.6, clip_on=False)
     if len(rows):
         axes.text(1.02, 1.01, effects.p_name, transform=axes.transAxes, fontsize=9, va="bottom")
-
-
-def _spread(places: Floats, gap: float, last: int) -> Floats:
-    """Move sorted places apart, staying near where they were and between 0 and `last`."""
-    steps = gap * np.arange(len(places))
-    slack = places - steps
-    middle = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    return middle.clip(0, max(last - steps.max(initial=0), 0)) + steps
 
 
 def _use_ratio_axis(axes: "Axes", points: Floats) -> None:

@@ -92,15 +92,15 @@ class Summary:
     """Paragraphs and tables. Each table is an attribute, and `tables` has them all by name."""
 
     def __init__(self, blocks: Sequence[str | Table]) -> None:
-        self._blocks = blocks
+        self.blocks = blocks
         self.tables = {block.name: block.frame for block in blocks if isinstance(block, Table)}
         vars(self).update(self.tables)
 
     def __repr__(self) -> str:
-        return "\n\n".join(_wrap(b) if isinstance(b, str) else b.text() for b in self._blocks)
+        return "\n\n".join(_wrap(b) if isinstance(b, str) else b.text() for b in self.blocks)
 
     def _repr_html_(self) -> str:
-        parts = (_paragraph(b) if isinstance(b, str) else b.html() for b in self._blocks)
+        parts = (_paragraph(b) if isinstance(b, str) else b.html() for b in self.blocks)
         return f"<div>{''.join(parts)}</div>"
 
 

@@ -25,10 +25,28 @@ class Call:
         """Record a call from the function's `locals()`, taken before it assigns anything."""
         return cls(function, {**arguments, "data": as_table(arguments["data"])})
 
+    @classmethod
+    def bind(
+        cls, function: Callable[..., Any], formula: str, data: Any, given: Mapping[str, Any]
+    ) -> "Call":
+        """Record a call that is not made, with the function's defaults for what is not given."""
+        defaults = function.__kwdefaults__ or {}
+        _refuse_unknown(function, given, defaults)
+        return cls.record(function, {"formula": formula, "data": data, **defaults, **given})
+
     @property
     def table(self) -> Table:
         """The data, as they were at the time of the call."""
         return self.arguments["data"]
+
+
+def _refuse_unknown(
+    function: Callable[..., Any], given: Mapping[str, Any], known: Mapping[str, Any]
+) -> None:
+    for name in given.keys() - known.keys():
+        raise ArgumentError(
+            f"{function.__name__} has no argument {name!r}.{did_you_mean(name, known)}"
+        )
 
 
 class Fit:
@@ -49,11 +67,7 @@ class Fit:
         In `formula`, a dot stands for the same side of the old one: `fit.update(". ~ . + x")`.
         """
         arguments = self._call.arguments
-        for name in changes.keys() - arguments.keys():
-            function = self._call.function.__name__
-            raise ArgumentError(
-                f"{function} has no argument {name!r}.{did_you_mean(name, arguments)}"
-            )
+        _refuse_unknown(self._call.function, changes, arguments)
         text = self.formula
         if formula is not None:
             text = updated_formula(text, self._design.encoder.plan.frame_labels, formula)

@@ -13,7 +13,7 @@ from rstyle.assess.survival import concordance, cox_measures
 from rstyle.checks import one_of
 from rstyle.errors import ArgumentError
 from rstyle.formula.design import Design, Rows
-from rstyle.formula.responses import surv_times
+from rstyle.formula.responses import cox_response, surv_times
 from rstyle.likelihoods.cox import Hazards, ProportionalHazards, RiskTable
 from rstyle.likelihoods.survival import (
     START,
@@ -21,7 +21,6 @@ from rstyle.likelihoods.survival import (
     STOP,
     STRATUM,
     check_intervals,
-    survival_matrix,
 )
 from rstyle.report.summary import Summary, number
 from rstyle.results.base import Call
@@ -206,12 +205,7 @@ class CoxFit(ModeFit):
         one_of("type", type, _RESIDUALS)
         y, names = self._sample.y, self._design.encoder.names.index()
         if type in ("martingale", "deviance"):
-            expected = self._hazards().expected()
-            excess = y[:, STATUS] - expected
-            if type == "deviance":
-                logs = np.log(np.where(y[:, STATUS] > 0, np.maximum(expected, 1e-300), 1))
-                excess = np.sign(excess) * np.sqrt(2 * abs(excess + logs))
-            return self._by_row(excess)
+            return self._by_row(self._outcome.residuals(self._eta, type))
         if type in ("score", "dfbeta"):
             matrix = self._hazards().scores(self._centred()) if type == "score" else self._dfbeta()
             return pd.DataFrame(matrix, self._design.rows.index.view(), names, copy=False)
@@ -227,7 +221,7 @@ class CoxFit(ModeFit):
         rows = self._complete_rows(newdata, offset)
         y = self._sample.y
         if newdata is not None:
-            y = survival_matrix(surv_times(rows, ""), _strata(rows), "newdata")
+            y = cox_response(rows, "newdata")
         return pd.Series(cox_measures(RiskTable(y, rows.weights, self.ties), rows.eta(self._coef)))
 
     def glance(self) -> pd.DataFrame:

@@ -70,17 +70,7 @@ class GlmFit(ModeFit):
 
     def residuals(self, type: str = "deviance") -> "pd.Series[float]":
         """Return "deviance", "pearson", "working" or "response" residuals."""
-        one_of("type", type, ("deviance", "pearson", "working", "response"))
-        weights = self._sample.weights
-        error, variance, deviance = self.family.misfits(self._sample.y, self._eta, self._mode.theta)
-        with np.errstate(all="ignore"):  # A row of weight zero may have a mean out of range.
-            if type == "deviance":
-                error = np.sign(error) * np.sqrt(weights * deviance)
-            elif type == "pearson":
-                error = error * np.sqrt(weights / variance)
-            elif type == "working":
-                error = error / self.family.means(self._eta)[1]
-        return self._by_row(error)
+        return self._by_row(self._outcome.residuals(self._eta, self._mode.theta, type))
 
     def predict(
         self, newdata: Any = None, type: str = "link", se_fit: bool = False, offset: Any = None
@@ -104,7 +94,7 @@ class GlmFit(ModeFit):
 
     def deviance(self) -> float:
         """Return the residual deviance, without the prior."""
-        return self._deviance_at(self._eta)
+        return self._outcome.deviance(self._eta, self._mode.theta)
 
     @cached_property
     def null_deviance(self) -> float:
@@ -115,24 +105,11 @@ class GlmFit(ModeFit):
                 replace(self.family, theta=self.theta), uniform_prior(Student(), 1, True)
             )
             eta = eta + null.solve(replace(sample, X=sample.X[:, :1]), inference=False).coef[0]
-        return self._deviance_at(eta)
-
-    def _deviance_at(self, eta: Floats) -> float:
-        weights = self._sample.weights
-        deviances = self.family.misfits(self._sample.y, eta, self._mode.theta)[2]
-        return float(np.sum(weights[weights > 0] * deviances[weights > 0]))
+        return self._outcome.deviance(eta, self._mode.theta)
 
     def loglik(self) -> float:
         """Return the log-likelihood of R's glm, without the prior; NaN for a quasi family."""
-        if self.family.name.startswith("quasi"):
-            return math.nan
-        dispersion = 1.0
-        if self.family.has_dispersion:
-            size = self.nobs if self.family.name == "gaussian" else self._sample.weights.sum()
-            dispersion = self.deviance() / size
-        if dispersion == 0:
-            return math.inf
-        return self._outcome.log_likelihood(self._eta, dispersion, self._mode.theta)
+        return self._outcome.profile_log_likelihood(self._eta, self._mode.theta)
 
     def aic(self) -> float:
         """Return the AIC, counting the effective number of parameters."""

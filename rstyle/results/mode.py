@@ -11,7 +11,7 @@ import pandas as pd
 
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
-from rstyle.assess.folds import given_folds, random_folds
+from rstyle.assess.folds import choose_folds
 from rstyle.assess.wald import WALD_COLUMNS, joint_test, wald_columns
 from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
@@ -109,7 +109,7 @@ class ModeFit(Fit, ABC):
         size = len(self._coef)
         table, names = wald_columns(self._coef, errors[:size], df, level), _TIDY_COLUMNS
         if self.prior.is_mixture:
-            pip = self._mode.prior.any_copy(self._mode.prior.pip)[:size]
+            pip = self._estimator.prior.any_copy(self._mode.prior.pip)
             table, names = np.vstack([table, pip]), _MIXTURE_COLUMNS
         index = self._design.encoder.names.index()
         return pd.DataFrame(table.T, index=index, columns=names.index(), copy=False)
@@ -148,14 +148,10 @@ class ModeFit(Fit, ABC):
 
         `foldid` gives a label to each model row, with a column for each repeat.
         """
-        if foldid is None:
-            classes, clusters = self._outcome.fold_classes(), self._design.clusters
-            folds = random_folds(classes, clusters, nfolds, ncv, seed)
-        else:
-            folds = given_folds(foldid, self._design.rows.index)
+        folds = choose_folds(self._design, self._outcome, nfolds, ncv, foldid, seed)
         solver = EmFolds(self._estimator, None if self._design.sources else self._sample)
-        experiment = Experiment(solver, self._design, self._sample, self._outcome)
-        return cross_validate(experiment, folds, self._title(), n_jobs, progress)
+        experiment = Experiment(solver, self._design, self._sample, folds, n_jobs, progress)
+        return cross_validate(experiment, self._outcome, self._title())
 
     @cached_property
     def _eta(self) -> Floats:
@@ -189,7 +185,7 @@ class ModeFit(Fit, ABC):
     def _by_grouped(self, by_member: Floats) -> "pd.Series[float] | None":
         if not self.prior.is_mixture:
             return None
-        prior = self._mode.prior
+        prior = self._estimator.prior
         return self._by_coefficient(prior.any_copy(by_member)).iloc[prior.grouped()]
 
     def _by_row(self, values: Floats) -> "pd.Series[float]":

@@ -37,7 +37,9 @@ class OrdinalFit(ModeFit):
         assert isinstance(estimator.likelihood, CumulativeLink)
         self._link, self._response = estimator.likelihood, response
         self.method, self.lev = self._link.method, list(response.levels)
-        outcome = OrdinalOutcome(design.response.name, self._link, response.codes, sample.weights)
+        outcome = OrdinalOutcome(
+            design.response.name, response.levels, response.codes, sample.weights, self._link
+        )
         super().__init__(call, design, estimator, sample, outcome)
         self._cuts = self._mode.coef[len(self._coef) :]
 

@@ -9,7 +9,7 @@ from rstyle.likelihoods.base import Likelihood
 from rstyle.priors.resolve import ColumnPrior
 from rstyle.solvers.collinear import FlatBasis, find_basis, root_of_columns, root_of_information
 
-_FAR_FROM_ZERO = 1e4  # Past this ratio of mean to sd, correcting for the mean loses too much.
+FAR_FROM_ZERO = 1e4  # Past this ratio of mean to sd, correcting for the mean loses too much.
 
 
 class Coordinates:
@@ -64,7 +64,7 @@ class Coordinates:
     def columns(self, X: Floats) -> Columns:
         """Return the working columns. X is copied only if it is awkward as it stands."""
         centre, factor = self.centre, self.factor
-        if self.basis is not None or self._distance > _FAR_FROM_ZERO:
+        if self.basis is not None or self._distance > FAR_FROM_ZERO:
             X, centre = np.asfortranarray(X - centre[: X.shape[1]]), np.zeros(len(centre))
         if (basis := self.basis) is not None:
             X[:, basis.replaced] = X[:, basis.columns] @ (

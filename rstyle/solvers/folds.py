@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rstyle.arrays import Floats, Positions, Sample
+from rstyle.arrays import Floats, Fold, Sample
 from rstyle.solvers.coordinates import Coordinates
 from rstyle.solvers.em import EmEstimator, Problem
 from rstyle.solvers.mode import Mode
@@ -26,10 +26,10 @@ class EmFolds:
                 coordinates = Coordinates(sample, prior, likelihood)
                 self.whole = coordinates, coordinates.information(sample, likelihood)
 
-    def solve(self, sample: Sample, training: Positions, held_out: Positions) -> Mode:
+    def solve(self, fold: Fold) -> Mode:
         """Fit the training rows alone."""
         likelihood = self.estimator.likelihood
-        problem = Problem(self.estimator, likelihood.arrange(sample.take(training)))
+        problem = Problem(self.estimator, likelihood.arrange(fold.sample.take(fold.training)))
         if self.whole is not None:
             (old, gram), new = self.whole, problem.coordinates
             ratio = (old.spread * new.factor)[new.source]
@@ -38,5 +38,5 @@ class EmFolds:
                 shift = ((old.centre - new.centre) * new.factor)[new.source]
                 cross = np.outer(shift, ratio * gram[0] + gram[0, 0] / 2 * shift)
                 gram = gram * np.outer(ratio, ratio) + cross + cross.T
-                problem.kernel.take_gram(gram - new.information(sample.take(held_out), likelihood))
+                problem.kernel.take_gram(gram - new.information(fold.held, likelihood))
         return problem.solve(inference=False)

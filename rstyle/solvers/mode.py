@@ -7,7 +7,7 @@ import numpy as np
 
 from rstyle._ext.em import Status
 from rstyle._ext.overdispersion import MAX_THETA
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats
 from rstyle.solvers.coordinates import Coordinates
 from rstyle.solvers.covariance import Covariance
 
@@ -38,20 +38,6 @@ class WorkingPrior:
     pip: Floats
     theta: Floats
 
-    def grouped(self) -> Positions:
-        """Return the columns that are in a mixture's groups."""
-        return np.unique(self._member_columns())
-
-    def any_copy(self, by_member: Floats) -> Floats:
-        """Combine probabilities into that of any of a column's copies; NaN outside the groups."""
-        columns = self._member_columns()
-        combined = np.full(len(self.coordinates.spread), np.nan)
-        if self.coordinates.prior.has_copies:
-            with np.errstate(divide="ignore"):
-                by_member = -np.expm1(np.bincount(columns, np.log1p(-by_member)))[columns]
-        combined[columns] = by_member
-        return combined
-
     def scales(self) -> Floats:
         """Return each column's s: infinite where flat, and 0 where fixed."""
         return self._in_quadrature(self.scale)
@@ -68,11 +54,6 @@ class WorkingPrior:
         )
         total[self.coordinates.prior.flat] = np.inf
         return total
-
-    def _member_columns(self) -> Positions:
-        prior = self.coordinates.prior
-        assert prior.mixture is not None
-        return prior.penalized[prior.mixture.members]
 
 
 @dataclass(frozen=True, slots=True)

@@ -122,5 +122,5 @@ def _solve_alone(estimator: EmEstimator, sample: Sample, batch: _Batch, row: int
     batch.status[row] = mode.status
     batch.matrices[:2, row] = mode.coef, mode.inference.errors
     if estimator.prior.mixture is not None:
-        batch.matrices[2, row] = mode.prior.any_copy(mode.prior.pip)
+        batch.matrices[2, row] = estimator.prior.any_copy(mode.prior.pip)
     batch.vectors[:, row] = mode.inference.df_residual, mode.dispersion, mode.theta

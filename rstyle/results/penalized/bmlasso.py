@@ -1,0 +1,282 @@
+"""The results of `bmlasso` and `cv_bmlasso`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle.arrays import Floats
+from rstyle.assess.crossval import CrossValidation, cross_validate
+from rstyle.assess.folds import choose_folds
+from rstyle.assess.targets import CoxTarget, GlmTarget
+from rstyle.assess.tuning import Criterion, Curve
+from rstyle.checks import one_of
+from rstyle.report.forest import Effects, forest
+from rstyle.report.paths import SIZE, Scale, coefficient_paths, validation_curve
+from rstyle.report.style import panels
+from rstyle.report.summary import Summary, Table, number
+from rstyle.results.base import Call
+from rstyle.results.penalized.base import PenalizedFit, Points, Regression, read_only, warn_of
+from rstyle.results.penalized.glmnet import PROBABILITY_CLIP
+from rstyle.results.penalized.tuned import Tuned
+from rstyle.solvers.penalized.folds import FoldPoints, OnePoint
+from rstyle.solvers.penalized.spikeslab import SlabMode, SpikeSlabLasso, as_path
+from rstyle.solvers.penalized.training import Training
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class BmlassoFit(PenalizedFit):
+    """A spike-and-slab lasso at the mode that its iteration reached in `iter` passes.
+
+    `df` counts the non-zero slopes. `dispersion` is sigma squared, and 1 unless for gaussian.
+    """
+
+    _target: GlmTarget | CoxTarget
+
+    def __init__(
+        self,
+        call: Call,
+        regression: Regression,
+        estimator: SpikeSlabLasso,
+        training: Training,
+        mode: SlabMode,
+    ) -> None:
+        super().__init__(call, regression, training.scaling, as_path(training, [mode]))
+        self._estimator, self._mode, self._point = estimator, mode, Points(self._path)
+        self.df, self.iter, self.dispersion = int(self._path.df[0]), mode.passes, mode.sigma**2
+        self.ss = float(estimator.spikes[0]), estimator.slab
+
+    @property
+    def pip(self) -> "pd.Series[float]":
+        """Each grouped coefficient's posterior probability of the slab."""
+        return self._by_grouped(self._mode.pip)
+
+    @property
+    def ptheta(self) -> "pd.Series[float]":
+        """Each grouped coefficient's prior probability of the slab."""
+        return self._by_grouped(self._mode.theta)
+
+    @property
+    def prior_scale(self) -> "pd.Series[float]":
+        """Each coefficient's final scale, between s0 and s1; infinite where it is unpenalized."""
+        return pd.Series(self._mode.scale, self._design.encoder.names.index(), copy=True)
+
+    def coef(self) -> "pd.Series[float]":
+        """Return the coefficients."""
+        return self._coef(self._point)
+
+    def predict(self, newdata: Any = None, type: str = "link", offset: Any = None) -> Any:
+        """Predict the "link", "response" or "class", or list the "nonzero" slopes."""
+        return self._predict(self._point, newdata, type, offset)
+
+    def fitted(self) -> "pd.Series[float]":
+        """Return the model rows' predictions on the response's scale."""
+        return self.predict(type="response")
+
+    def residuals(self, type: str | None = None) -> "pd.Series[float]":
+        """Return the residuals of `bglm`, or for cox "martingale" or "deviance" ones."""
+        return pd.Series(
+            self._target.residuals(self._own_eta, type), self._design.rows.index.view()
+        )
+
+    def deviance(self) -> float:
+        """Return the residual deviance, without the prior."""
+        return self._deviance(self._point)
+
+    def loglik(self) -> float:
+        """Return the log-likelihood, without the prior."""
+        return self._target.log_likelihood(self._own_eta, self._estimator.dispersion)
+
+    def aic(self) -> float:
+        """Return the AIC, counting the non-zero coefficients and an estimated sigma."""
+        estimates_sigma = self._estimator.dispersion is None
+        return -2 * self.loglik() + 2 * (self.df + self._scaling.intercept + estimates_sigma)
+
+    def measure(self, newdata: Any = None, offset: Any = None) -> "pd.Series[float]":
+        """Return the measures of `bglm` or `bcoxph`, for the model rows or new ones."""
+        return self._measure(self._point, newdata, offset)
+
+    def tidy(self) -> pd.DataFrame:
+        """Return the estimates and `pip`. There are no errors or tests."""
+        return self._tidy(self._point).assign(pip=self._estimator.prior.any_copy(self._mode.pip))
+
+    def glance(self) -> pd.DataFrame:
+        """Return one row that describes the whole fit."""
+        row = {
+            "loglik": self.loglik(),
+            "deviance": self.deviance(),
+            "df": self.df,
+            "aic": self.aic(),
+        }
+        row |= {"dispersion": self.dispersion, "nobs": self.nobs, "iter": self.iter}
+        return pd.DataFrame([row | {"converged": self.converged}])
+
+    def cv(
+        self,
+        nfolds: int = 10,
+        ncv: int = 1,
+        foldid: Any = None,
+        seed: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> CrossValidation:
+        """Cross-validate, `ncv` times over. Every fold starts afresh, without `init`."""
+        folds = choose_folds(self._design, self._target.outcome, nfolds, ncv, foldid, seed)
+        estimator = OnePoint(replace(self._estimator, init=None))
+        experiment = self._regression.experiment(estimator, self._scaling, folds, n_jobs, progress)
+        return cross_validate(experiment, self._target.outcome, self._title())
+
+    def summary(self) -> Summary:
+        """List the non-zero coefficients with their pip."""
+        return Summary(
+            [
+                self._heading(self._prior_line()),
+                self._table(),
+                self._footer(),
+                *self._path.problems(),
+            ]
+        )
+
+    def plot(self, show_all_vars: bool = False, ax: Any = None) -> "Axes":
+        """Draw every slope, and name the non-zero ones, as far as there is room."""
+        first = int(self._scaling.intercept)
+        estimate, low, pip = self.tidy()[["estimate", "conf_low", "pip"]].to_numpy()[first:].T
+        names = self._design.encoder.names.list[first:]
+        effects = Effects(names, estimate, low, low, pip, p_name="pip", has_intervals=False)
+        return forest(effects, self.df, show_all_vars, "Estimate", False, ax)
+
+    @cached_property
+    def _own_eta(self) -> Floats:
+        return self._eta(self._path, self._design.rows)[0, 0]
+
+    def _by_grouped(self, by_member: Floats) -> "pd.Series[float]":
+        prior = self._estimator.prior
+        return pd.Series(prior.any_copy(by_member), self._design.encoder.names.index()).iloc[
+            prior.grouped()
+        ]
+
+    def _table(self) -> Table:
+        return self._nonzero_table(self.tidy(), self._path.coefficients()[0])
+
+    def _prior_line(self) -> str:
+        kind = "double exponentials" if self._estimator.is_laplace else "normals"
+        return f"Prior: a mixture of {kind}, s0 = {self.ss[0]:.4g}, s1 = {self.ss[1]:.4g}"
+
+    def _footer(self) -> str:
+        dispersion = f"  Dispersion: {number(self.dispersion)}" * (self.family == "gaussian")
+        fit = f"Deviance: {number(self.deviance())}  AIC: {number(self.aic())}"
+        return f"{fit}{dispersion}  Iterations: {self.iter}"
+
+    def __repr__(self) -> str:
+        count = f"Non-zero slopes: {self.df:,}"
+        return str(
+            Summary(
+                [
+                    self._heading(self._prior_line()),
+                    f"{count}\n{self._footer()}",
+                    *self._path.problems(),
+                ]
+            )
+        )
+
+
+class CvBmlasso(Tuned):
+    """The cross-validated score `cvm` and its error `cvsd` at each of `s0`.
+
+    `s0_min` has the best score, and `fit` is the model there. `s0_1se` is the smallest within one
+    error of it.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        regression: Regression,
+        training: Training,
+        estimator: SpikeSlabLasso,
+        call_at: Callable[[float, Any], Call],
+    ) -> None:
+        """`call_at` gives the call of `bmlasso` at one s0 and start."""
+        criterion = Criterion.read(
+            "type_measure", call.arguments["type_measure"], regression.target, PROBABILITY_CLIP
+        )
+        super().__init__(call, regression, training.scaling, criterion)
+        modes = estimator.modes(training)
+        most = (
+            np.inf
+            if call.arguments["s0"] is not None or not estimator.is_laplace
+            else self.nobs / 2
+        )
+        kept = [next(modes), *takewhile(lambda mode: mode.df <= most, modes)]
+        self._path, estimator = (
+            warn_of(as_path(training, kept)),
+            estimator.at(estimator.spikes[: len(kept)]),
+        )
+        self.s0, self.nzero, self.converged = (
+            read_only(estimator.spikes),
+            read_only(self._path.df),
+            self._path.converged,
+        )
+        self._scores = self._score(replace(estimator, init=None))
+        curve = Curve.average(self._scores.weighted())
+        self.cvm, self.cvsd = map(read_only, curve)
+        self._choices = best, _ = curve.choices(criterion.sign)
+        self.s0_min, self.s0_1se = self.s0[list(self._choices)].tolist()
+        init = call.arguments["init"]
+        if best:
+            init = pd.Series(self._path.point(best - 1).coef, self._design.encoder.names.index())
+            init = init[init != 0]
+        self.fit = BmlassoFit(
+            call_at(self.s0_min, init),
+            regression,
+            estimator.at(self.s0[[best]]),
+            training,
+            kept[best],
+        )
+
+    def coef(self) -> "pd.Series[float]":
+        """Return the coefficients at `s0_min`."""
+        return self.fit.coef()
+
+    def predict(self, newdata: Any = None, type: str = "link", offset: Any = None) -> Any:
+        """Predict at `s0_min`."""
+        return self.fit.predict(newdata, type, offset)
+
+    def measure(self, newdata: Any = None, offset: Any = None) -> "pd.Series[float]":
+        """Score the fit at `s0_min`, on the model rows or on new ones."""
+        return self.fit.measure(newdata, offset)
+
+    def tidy(self) -> pd.DataFrame:
+        """Return the estimates and `pip` at `s0_min`."""
+        return self.fit.tidy()
+
+    def glance(self) -> pd.DataFrame:
+        """Return one row with the two choices."""
+        return self._glance(s0_min=self.s0_min, s0_1se=self.s0_1se, df=self.fit.df)
+
+    def summary(self) -> Summary:
+        """Show both choices, and the fit at `s0_min`."""
+        frame = pd.DataFrame(
+            {"s0": self.s0, "cvm": self.cvm, "cvsd": self.cvsd, "nzero": self.nzero}
+        )
+        frame = frame.iloc[list(self._choices)].set_axis(["s0_min", "s0_1se"])
+        headers = {"s0": "s0", "cvm": "Measure", "cvsd": "SE", "nzero": "Nonzero"}
+        choices, fit = Table("choices", "Choices", frame, headers), self.fit
+        return Summary([self._heading(), choices, fit._prior_line(), fit._table(), fit._footer()])
+
+    def plot(self, type: str = "cv", ax: Any = None) -> "Axes":
+        """Draw the score ("cv") or the slopes ("coef") against s0."""
+        scale = Scale(self.s0, "s0, the spike's scale", self.nzero)
+        if one_of("type", type, ("cv", "coef")) == "coef":
+            coef, names = self.fit._slope_paths(self._path)
+            return coefficient_paths(panels(ax, size=SIZE)[0], scale, coef[:, 0], names)
+        marks = {"s0_min": self.s0_min, "s0_1se": self.s0_1se}
+        return validation_curve(ax, scale, self.cvm, self.cvsd, self._criterion.label, marks)
+
+    def _best_point(self) -> FoldPoints:
+        return FoldPoints(self._scores.paths, self._choices[0])

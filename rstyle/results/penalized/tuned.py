@@ -1,0 +1,101 @@
+"""What the cross-validations of a path share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
+from rstyle.assess.folds import choose_folds
+from rstyle.assess.tuning import Criterion, FoldScores
+from rstyle.report.summary import Summary
+from rstyle.results.base import Call, Fit
+from rstyle.results.penalized.base import Regression
+from rstyle.solvers.penalized.folds import FoldPoints, PathEstimator
+from rstyle.solvers.penalized.training import Scaling
+
+
+class Tuned(Fit, ABC):
+    """A path whose points were compared by cross-validation.
+
+    `converged` covers all rows and every fold.
+    """
+
+    def __init__(
+        self, call: Call, regression: Regression, scaling: Scaling, criterion: Criterion
+    ) -> None:
+        """The call's arguments say how to make and run the folds."""
+        super().__init__(call, regression.design)
+        self._regression, self._scaling, self._criterion = regression, scaling, criterion
+        settings = (call.arguments[name] for name in ("nfolds", "ncv", "foldid", "seed"))
+        self._folds = choose_folds(regression.design, regression.target.outcome, *settings)
+        self.family, self.nobs, self.converged = regression.target.family, scaling.nobs, True
+
+    @property
+    def foldid(self) -> Any:
+        """Each row's fold, with a column for each of several repeats."""
+        return self._folds.labelled(self._design.rows.index)
+
+    @property
+    def measures(self) -> "pd.Series[float]":
+        """The usual cross-validated measures at the best point, which its choice flatters."""
+        return self._validation.measures
+
+    @property
+    def measures_sd(self) -> "pd.Series[float]":
+        """The measures' sd over repeats; NaN for one repeat."""
+        return self._validation.measures_sd
+
+    @property
+    def predictions(self) -> Any:
+        """Each row's prediction at the best point, by the fit that did not see it."""
+        return self._validation.predictions
+
+    def cv(
+        self,
+        nfolds: int = 10,
+        ncv: int = 1,
+        foldid: Any = None,
+        seed: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Tune again on other folds."""
+        return self.update(
+            nfolds=nfolds, ncv=ncv, foldid=foldid, seed=seed, n_jobs=n_jobs, progress=progress
+        )
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return the choices and their scores."""
+
+    @abstractmethod
+    def _best_point(self) -> FoldPoints:
+        """Return each fold's fit at the best point."""
+
+    def _score(self, estimator: PathEstimator) -> FoldScores:
+        scores = FoldScores(self._experiment(estimator), self._criterion)
+        self.converged &= scores.converged
+        return scores
+
+    def _experiment(self, estimator: Any) -> Experiment:
+        how = self._call.arguments["n_jobs"], self._call.arguments["progress"]
+        return self._regression.experiment(estimator, self._scaling, self._folds, *how)
+
+    @cached_property
+    def _validation(self) -> CrossValidation:
+        experiment = replace(self._experiment(None), solver=self._best_point(), progress=False)
+        return cross_validate(experiment, self._regression.target.outcome, self._title())
+
+    def _heading(self) -> str:
+        scheme = f"Measure: {self._criterion.label}, over {self._folds}"
+        notes = [] if self.converged else ["Some fits did not converge."]
+        return "\n".join([self._title(), f"Family: {self.family}", scheme, *notes])
+
+    def _glance(self, **first: Any) -> pd.DataFrame:
+        return pd.DataFrame([first | {"nobs": self.nobs, "converged": self.converged}])
+
+    def __repr__(self) -> str:
+        return str(Summary(self.summary().blocks[:2]))

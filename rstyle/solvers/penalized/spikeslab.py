@@ -1,0 +1,235 @@
+"""The spike-and-slab lasso: bglm's E-step, with the engine as the M-step."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from rstyle._ext.mixture import Mixture
+from rstyle.arrays import Floats, Positions
+from rstyle.checks import whole_number
+from rstyle.priors.resolve import ColumnPrior
+from rstyle.solvers.penalized.elasticnet import ElasticNet, log_spaced
+from rstyle.solvers.penalized.path import Path, Sparse, make_path, side_by_side
+from rstyle.solvers.penalized.penalty import LOWER, NEGATIVE, POSITIVE, RIDGE, UPPER
+from rstyle.solvers.penalized.problem import Control, Descent, Problem, tolerance_of
+from rstyle.solvers.penalized.training import Training
+
+_START_TRIES, _START_STEP, _INSTEAD_OF_ZERO = 5, 0.01, 0.001
+
+
+@dataclass(frozen=True, slots=True)
+class SlabMode:
+    """Where the iteration ended. `beta` is standardized; it and `scale` are by design column."""
+
+    beta: Floats
+    scale: Floats
+    pip: Floats
+    theta: Floats
+    df: int
+    deviance: float
+    sigma: float
+    passes: int
+    converged: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SpikeSlabLasso:
+    """Fits each of `spikes` in turn, from the one before. `widest_start` caps the start's scale."""
+
+    prior: ColumnPrior
+    spikes: Floats
+    is_laplace: bool
+    dispersion: float | None
+    init: Floats | None
+    widest_start: float
+    epsilon: float
+    maxit: int
+
+    def __post_init__(self) -> None:
+        Control(self.epsilon, whole_number("maxit", self.maxit, 1))
+
+    @property
+    def slab(self) -> float:
+        """The slab's scale."""
+        assert self.prior.mixture is not None
+        return self.prior.mixture.s1
+
+    def at(self, spikes: Floats) -> Self:
+        """Return the estimator for other spikes, which ascend."""
+        return replace(self, spikes=spikes)
+
+    def fit(self, training: Training) -> Path:
+        """Solve at every spike."""
+        return as_path(training, list(self.modes(training)))
+
+    def modes(self, training: Training) -> Iterator[SlabMode]:
+        """Solve at one spike after another."""
+        iteration = _Iteration(self, training)
+        return (iteration.run(spike) for spike in self.spikes)
+
+    def grid(self, training: Training, count: int) -> Floats:
+        """Return spikes from about where the first coefficient enters."""
+        problem, scaling = self._start_problem(training), training.scaling
+        sigma = (
+            self.first_sigma(training) if self.init is None else _Iteration(self, training).sigma
+        )
+        steepest = (abs(problem.design_gradient()[0]) * scaling.spread)[self.prior.penalized].max()
+        first = sigma / max(scaling.total_weight * steepest, 20 * sigma / self.slab)
+        return log_spaced(first, count, min(20, self.slab / 2 / first))
+
+    def first_sigma(self, training: Training) -> float:
+        """Return sigma with no slopes."""
+        scaling = training.scaling
+        if self.dispersion is not None:
+            return math.sqrt(self.dispersion)
+        return scaling.y_scale * math.sqrt(scaling.total_weight / scaling.nobs)
+
+    def start(self, training: Training) -> Floats:
+        """Return a standardized start: `init`, or the first elastic net with slopes."""
+        scaling = training.scaling
+        if self.init is not None:
+            return self.init * scaling.spread * scaling.usable
+        scales = np.minimum(
+            self.spikes[0] + _START_STEP * np.arange(_START_TRIES), self.widest_start
+        )
+        # glmnet on y / sigma at lambda is glmnet on y at sigma lambda, divided by sigma.
+        lambdas = self.first_sigma(training) / (scaling.total_weight * scales)
+        problem = self._start_problem(training)
+        n_free = len(problem.start.free) - scaling.intercept
+        path = problem.trace(lambdas[:, None], lambda _, df: _first_above(df, n_free))
+        return path.point(-1).coef * scaling.spread
+
+    def _start_problem(self, training: Training) -> Problem:
+        factors, unlimited = (
+            np.where(self.prior.scale < np.inf, 1.0, 0.0),
+            np.full(len(self.prior.scale), np.inf),
+        )
+        factors *= (len(factors) - self.prior.intercept) / factors.sum()
+        alpha, control = 0.95 if self.is_laplace else 0.05, Control(self.epsilon)
+        return ElasticNet(
+            alpha, True, factors, -unlimited, unlimited, control, np.empty(0)
+        ).problem(training)
+
+
+def _first_above(df: Positions, floor: int) -> int | None:
+    return int(np.argmax(df > floor)) + 1 if df.max() > floor else None
+
+
+def as_path(training: Training, modes: list[SlabMode]) -> Path:
+    """Store modes sparsely, on the columns' own scale."""
+    scaling = training.scaling
+    used = [np.flatnonzero(mode.beta) for mode in modes]
+    blocks = [(own, mode.beta[None, None, own]) for own, mode in zip(used, modes, strict=True)]
+    columns, beta = side_by_side(blocks, np.arange(int(scaling.intercept)))
+    by_mode = [(mode.df, mode.deviance, mode.sigma, mode.converged) for mode in modes]
+    df, deviance, sigma, settled = map(np.array, zip(*by_mode, strict=True))
+    path = make_path(
+        training, [(Sparse(columns), beta * scaling.factor[columns])], df, deviance, settled
+    )
+    return replace(path, dispersion=sigma**2)
+
+
+class _Iteration:
+    """Its coefficients are the flat columns' and then the penalized ones', with any copies."""
+
+    def __init__(self, estimator: SpikeSlabLasso, training: Training) -> None:
+        prior, scaling = estimator.prior, training.scaling
+        assert prior.mixture is not None
+        self.estimator, self.training, self.slab = estimator, training, prior.mixture.s1
+        self.source, self.n_flat = np.concatenate([prior.flat, prior.penalized]), len(prior.flat)
+        self.members, self.pooling = self.n_flat + prior.mixture.members, prior.mixture.pooling
+        self.spread, self.copies = (
+            scaling.spread[self.source],
+            np.bincount(self.source)[self.source],
+        )
+        self.beta = estimator.start(training)[self.source] / self.copies
+        self.terms = np.zeros((len(self.source), 5))
+        self.terms[:, UPPER] = np.where(scaling.usable[self.source], np.inf, 0)
+        self.terms[:, LOWER] = -self.terms[:, UPPER]
+        features, group = training.features.select(self.source), np.zeros(len(self.source), np.intp)
+        self.beta[: prior.intercept] = np.nan
+        self.descent = Descent(
+            training, features, self.terms, group, self.beta[None], Control(estimator.epsilon)
+        )
+        self.beta[: prior.intercept] = 0
+        self.sigma = estimator.first_sigma(training)
+        if estimator.init is not None:
+            self._restart_sigma(self.descent.deviance())
+
+    def _restart_sigma(self, deviance: float) -> None:
+        if self.estimator.dispersion is None and deviance > 0:
+            self.sigma = math.sqrt(deviance / self.training.scaling.nobs)
+
+    def run(self, spike: float) -> SlabMode:
+        """Iterate from the present coefficients, and leave the next run's start."""
+        estimator, spread = self.estimator, self.spread
+        units = spread[self.members]
+        mixture = Mixture(self.members, units, spike, self.slab, self.pooling.kernel())
+        df = None if estimator.is_laplace else np.full(len(spread), np.inf)
+        scale, sd = np.empty(len(spread)), self.training.scaling.sd[self.source] / spread
+        sd[: estimator.prior.intercept] = 0
+        total = np.bincount(self.source, self.beta)[self.source] / self.copies
+        beta = np.where(total == 0, _INSTEAD_OF_ZERO * self.sigma * spread / self.copies, total)
+        passes, change = 0, math.inf
+        while passes < estimator.maxit and change > estimator.epsilon:
+            change = mixture.step(beta / self.sigma, df, scale)
+            weights = self._weights(mixture.state()[0], spike)
+            before, (beta, deviance, settled) = beta, self._maximize(weights)
+            change = max(change, self._update_sigma(beta, weights, deviance))
+            change = max(change, (abs(beta - before) * sd).max() / self.sigma)
+            passes += 1
+        power = 1 if estimator.is_laplace else 2
+        with np.errstate(divide="ignore"):
+            scales = np.sqrt(np.bincount(self.source, weights ** (-2 / power)))
+        converged = settled and change <= estimator.epsilon
+        total = np.bincount(self.source, beta).astype(float)
+        count = int(np.count_nonzero(total[estimator.prior.intercept :]))
+        mode = SlabMode(
+            total, scales, *mixture.state(), count, deviance, self.sigma, passes, converged
+        )
+        self.beta = beta
+        self._restart_sigma(deviance)
+        return mode
+
+    def _weights(self, pip: Floats, spike: float) -> Floats:
+        """Return q: the expected inverse scale, or for a normal mixture the inverse variance."""
+        power = 1 if self.estimator.is_laplace else 2
+        weights = np.full(len(self.source), self.slab**-power)
+        weights[: self.n_flat] = 0
+        weights[self.members] = spike**-power + pip * (self.slab**-power - spike**-power)
+        return weights
+
+    def _maximize(self, weights: Floats) -> tuple[Floats, float, bool]:
+        scaling, level = self.training.scaling, 1 / self.training.scaling.total_weight
+        if self.estimator.is_laplace:
+            self.terms[:, POSITIVE] = self.terms[:, NEGATIVE] = weights / self.spread
+            level *= self.sigma
+        else:
+            self.terms[:, RIDGE] = weights * np.maximum(self.spread, 1e-100) ** -2
+        if (
+            self.training.likelihood.is_least_squares
+        ):  # The noise, not y, sets the scale of effects.
+            noise = min(
+                self.sigma * math.sqrt(scaling.nobs / scaling.total_weight), scaling.y_scale
+            )
+            self.descent.engine.tolerance = tolerance_of(
+                self.training, self.estimator.epsilon * noise
+            )
+        beta, _, deviance, settled = self.descent.run(np.array([[level]]), self.descent.everything)
+        return beta[0], float(deviance[0]), bool(settled[0])
+
+    def _update_sigma(self, beta: Floats, weights: Floats, deviance: float) -> float:
+        """Minimize n log sigma + D / (2 sigma^2) + penalty(beta / sigma). Returns its log move."""
+        if self.estimator.dispersion is not None:
+            return 0.0
+        n, before, sizes = self.training.scaling.nobs, self.sigma, abs(beta) / self.spread
+        if self.estimator.is_laplace:
+            penalty = float(np.sum(weights * sizes))
+            self.sigma = (penalty + math.sqrt(penalty**2 + 4 * n * deviance)) / (2 * n)
+        else:
+            self.sigma = math.sqrt((deviance + np.sum(weights * sizes**2)) / n)
+        self.sigma = max(self.sigma, 1e-12 * self.training.scaling.y_scale)
+        return abs(math.log(self.sigma / before))
