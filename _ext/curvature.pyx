@@ -1,7 +1,8 @@
 """The likelihood's curvature H = Z'SZ in the coefficients, formed only where and when needed."""
 
-from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, part, syrk
+from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, part
 from rstyle._ext.simd cimport LANES, dispatched, lanes, load, prefetch, spread, total
+from rstyle._ext.tiles cimport add_square
 
 import numpy as np
 
@@ -98,7 +99,7 @@ cdef class Curvature:
                 upcoming = part(self.columns.X, first + rows, 0, rows, min(count, self.columns.X.columns))
                 add_gram(sign, part(band, 0, 0, rows, count), self.gram, upcoming)
             else:
-                syrk(b"U", b"T", sign, part(band, 0, 0, rows, count), self.gram)
+                add_square(sign, part(band, 0, 0, rows, count), self.gram)
             first += rows
             self.interrupt.poll()
         for m in range(count):

@@ -7,20 +7,19 @@ is frozen, so a stale curvature slows convergence but moves no solution.
 from libc.math cimport INFINITY, fabs
 
 from rstyle._ext.interrupt cimport Interrupt
-from rstyle._ext.linalg cimport axpy, copy
-from rstyle._ext.loss cimport Loss
-from rstyle._ext.penalty cimport Terms, cost, is_free, largest, violation, within_piece
-from rstyle._ext.workingset cimport WorkingSet
+from rstyle._ext.linalg cimport copy
+from rstyle._ext.penalty cimport cost, is_free, largest, violation, within_piece
 
 import numpy as np
 
 cdef Py_ssize_t MIN_ENTRANTS = 64
 cdef int MAX_HALVINGS = 60, PATIENCE = 100
-# A zero leaves the working set when its gradient is below this share of its threshold.
-cdef double LEAVING = 0.85
+# The shares of its threshold at which a gradient brings a column into the working set, and lets it
+# go. On tall data a step costs far more than a column does, so one missed entry outweighs many.
+WIDE_MARGINS, TALL_MARGINS = (0.97, 0.7), (0.8, 0.1)
 
 cdef enum:  # Rows of `by_slot`.
-    ORIGIN, PUSH, LAST_TARGET, LAST_STEP, LAST_PUSH, RANKED, N_BY_SLOT
+    ORIGIN, PUSH, LAST_TARGET, LAST_STEP, LAST_PUSH, RANKED, EXCESS, N_BY_SLOT
 
 
 cdef class Engine:
@@ -29,17 +28,6 @@ cdef class Engine:
     The caller may change `penalties` between runs. `maxit` limits the steps of all runs together.
     Raises FloatingPointError if the likelihood overflows at the start.
     """
-
-    cdef Loss loss
-    cdef WorkingSet model
-    cdef const double[:, ::1] penalties
-    cdef const Py_ssize_t[::1] group, candidates
-    cdef const double* levels
-    cdef public double tolerance
-    cdef double travel, slow_steps
-    cdef readonly Py_ssize_t steps_left
-    cdef double[::1] gradient, known_at
-    cdef double[:, ::1] by_slot
 
     def __init__(
         self, Loss loss, const double[:, ::1] penalties, const Py_ssize_t[::1] group,
@@ -50,6 +38,8 @@ cdef class Engine:
         self.tolerance, self.steps_left = tolerance, maxit
         self.model, self.by_slot = WorkingSet(loss, Interrupt()), np.empty((N_BY_SLOT, loss.size))
         self.gradient, self.known_at = np.zeros(loss.size), np.full(loss.size, -INFINITY)
+        self.listed = np.empty(loss.size, dtype=np.intp)
+        self.entering, self.leaving = TALL_MARGINS if loss.X.rows >= loss.size else WIDE_MARGINS
         for j in range(loss.size):
             if start[j] != 0:
                 self.model.add(j, start[j], 0)
@@ -97,11 +87,11 @@ cdef class Engine:
         cdef Py_ssize_t stalled = 0, run = 0
         cdef double worst, best = INFINITY
         self.reprice()
-        self.admit()
+        self.admit(True)
         while True:
             worst = self.worst_violation()
             if worst <= self.tolerance:
-                if not self.admit():
+                if not self.admit(False):
                     return True
                 worst, best, run = self.worst_violation(), INFINITY, 0
             stalled = 0 if worst < best else stalled + 1
@@ -112,11 +102,6 @@ cdef class Engine:
             self.steps_left -= 1
             self.model.interrupt.poll()
 
-    cdef inline Terms terms_of(self, Py_ssize_t j) noexcept nogil:
-        cdef const double* row = &self.penalties[j, 0]
-        cdef double level = self.levels[self.group[j]]
-        return Terms(level * row[0], level * row[1], level * row[2], row[3], row[4])
-
     cdef void reprice(self) noexcept nogil:
         """Apply the new levels to the working set, and drop the zeros that are far from entering."""
         cdef Py_ssize_t slot, j
@@ -124,7 +109,7 @@ cdef class Engine:
             j = self.model.column_of[slot]
             self.model.terms[slot] = self.terms_of(j)
             if self.model.beta[slot] == 0:
-                if violation(self.model.terms[slot], 0, self.model.gradient[slot] / LEAVING) < 0:
+                if violation(self.model.terms[slot], 0, self.model.gradient[slot] / self.leaving) < 0:
                     self.known_at[j] = -INFINITY
                     self.model.drop(slot)
 
@@ -135,74 +120,75 @@ cdef class Engine:
             worst = max(worst, violation(self.model.terms[s], self.model.beta[s], self.model.gradient[s]))
         return worst
 
-    cdef bint admit(self) noexcept nogil:
-        """Add the worst violators among the candidates to the working set. False if there are none."""
-        cdef Py_ssize_t c, j, count = self.scan(), room = max(MIN_ENTRANTS, self.model.size // 2)
-        cdef double cutoff = self.tolerance, excess
-        if count > room:
-            cutoff = largest(&self.by_slot[RANKED, 0], count, room)
-        for c in range(self.candidates.shape[0] if count else 0):
-            j = self.candidates[c]
-            if self.model.slot_of[j] < 0 and self.known_at[j] == self.travel:
-                excess = violation(self.terms_of(j), 0, self.gradient[j])
-                if excess >= cutoff or is_free(self.terms_of(j), 0) and excess >= self.tolerance:
-                    self.model.terms[self.model.size] = self.terms_of(j)
-                    self.model.add(j, 0, self.gradient[j])
-        return count > 0
+    cdef bint admit(self, bint is_new_point) noexcept nogil:
+        """Add the candidates nearest to entering, if any must or the point is new. Says if any must."""
+        cdef Py_ssize_t m, j, count = self.scan(), near = 0, room = max(MIN_ENTRANTS, self.model.size // 2)
+        cdef double* excess = &self.by_slot[EXCESS, 0]
+        cdef double* ranked = &self.by_slot[RANKED, 0]
+        cdef double cutoff = 0
+        cdef bint must = False
+        for m in range(count):
+            j = self.listed[m]
+            must |= violation(self.terms_of(j), 0, self.gradient[j]) > self.tolerance
+            ranked[near] = excess[m] = violation(self.terms_of(j), 0, self.gradient[j] / self.entering)
+            near += excess[m] > 0
+        if near > room:
+            cutoff = largest(ranked, near, room)
+        for m in range(count if must or is_new_point else 0):
+            j = self.listed[m]
+            if excess[m] > 0 and (excess[m] >= cutoff or is_free(self.terms_of(j), 0)):
+                self.model.terms[self.model.size] = self.terms_of(j)
+                self.model.add(j, 0, self.gradient[j])
+        return must
 
     cdef Py_ssize_t scan(self) noexcept nogil:
-        """List the candidates' violations in by_slot[RANKED], and count them.
+        """List the candidates that may be about to enter, with their gradients, and count them.
 
         `travel` sums bounds on the change in any gradient, so a column that was far enough from
         entering when it was last read need not be read.
         """
-        cdef Py_ssize_t c, j, count = 0
-        cdef double excess
+        cdef Py_ssize_t c, j, n_stale = 0, count = 0, last = self.listed.shape[0] - 1
+        cdef Py_ssize_t* listed = &self.listed[0]
+        cdef double* read = &self.by_slot[EXCESS, 0]
         self.travel += self.loss.advance_mark()
         for c in range(self.candidates.shape[0]):
             j = self.candidates[c]
             if self.model.slot_of[j] >= 0:
                 continue
-            excess = violation(self.terms_of(j), 0, self.gradient[j])
-            if excess + (self.travel - self.known_at[j]) < self.tolerance:
-                continue
-            if self.known_at[j] != self.travel:
-                self.gradient[j], self.known_at[j] = self.loss.gradient(j), self.travel
-                excess = violation(self.terms_of(j), 0, self.gradient[j])
-            if excess > self.tolerance:
-                self.by_slot[RANKED, count] = excess
-                count += 1
-        return count
+            if self.known_at[j] == self.travel:
+                if violation(self.terms_of(j), 0, self.gradient[j] / self.entering) > 0:
+                    listed[last - count] = j
+                    count += 1
+            elif violation(self.terms_of(j), 0, self.gradient[j]) + (self.travel - self.known_at[j]) > 0:
+                listed[n_stale] = j
+                n_stale += 1
+        self.loss.gradients(n_stale, listed, read)
+        for c in range(n_stale):
+            self.gradient[listed[c]], self.known_at[listed[c]] = read[c], self.travel
+        for c in range(count):
+            listed[n_stale + c] = listed[last - count + 1 + c]
+        return n_stale + count
 
     cdef Py_ssize_t step(self, double worst, Py_ssize_t run) except -1 nogil:
         """Move to the model's minimum, or part of the way. Returns the run of steps on one model."""
         cdef Py_ssize_t s, size = self.model.size
         cdef double before = self.objective()
-        cdef int halvings = 0
         if self.loss.likelihood.is_quadratic:
-            self.model.minimize(self.tolerance / 2)
-            self.evaluate()
+            self.model.minimize(self.tolerance / 2)  # The model is exact, and so is its gradient.
+            self.loss.evaluate(size, &self.model.column_of[0], self.model.beta)
             return 0
-        # A new curvature costs about size / 16 steps. Buy it once slow steps have cost as much.
-        if run >= 2:
-            self.slow_steps += 1
-        if self.slow_steps > size / 16.0:
+        # A new curvature costs about size / 20 steps. Buy it once slow steps have cost as much.
+        self.slow_steps += run >= 2
+        if self.slow_steps > size / 20.0:
             self.model.freeze()
             self.slow_steps = run = 0
         copy(size, self.model.beta, &self.by_slot[ORIGIN, 0])
         copy(size, self.model.gradient, &self.by_slot[PUSH, 0])
         self.model.minimize(max(self.tolerance / 2, worst / 1000))
-        axpy(size, -1, self.model.gradient, &self.by_slot[PUSH, 0])
-        self.accelerate(run >= 2)
-        while not (self.evaluate() and self.objective() <= before + 1e-11 * (fabs(before) + 1)):
-            halvings += 1
-            for s in range(size):
-                self.model.beta[s] = (self.by_slot[ORIGIN, s] + self.model.beta[s]) / 2
-            if halvings == MAX_HALVINGS:
-                copy(size, &self.by_slot[ORIGIN, 0], self.model.beta)
-                self.evaluate()
-                break
-        if halvings:
+        for s in range(size):
+            self.by_slot[PUSH, s] -= self.model.gradient[s]
+        self.accelerate(run >= 1)
+        if not self.backtrack(before):
             self.slow_steps = INFINITY
         return run + 1
 
@@ -226,6 +212,18 @@ cdef class Engine:
                 self.model.beta[s] = within_piece(self.model.terms[s], target, target + step)
             self.by_slot[LAST_TARGET, s] = target
 
+    cdef bint backtrack(self, double before) noexcept nogil:
+        """Halve the step until the objective does not rise, and say whether it was taken whole."""
+        cdef Py_ssize_t s, halvings
+        for halvings in range(MAX_HALVINGS):
+            if self.evaluate() and self.objective() <= before + 1e-11 * (fabs(before) + 1):
+                return halvings == 0
+            for s in range(self.model.size):
+                self.model.beta[s] = (self.by_slot[ORIGIN, s] + self.model.beta[s]) / 2
+        copy(self.model.size, &self.by_slot[ORIGIN, 0], self.model.beta)
+        self.evaluate()
+        return False
+
     cdef double objective(self) noexcept nogil:
         cdef Py_ssize_t s
         cdef double total = self.loss.deviance / 2
@@ -235,9 +233,7 @@ cdef class Engine:
 
     cdef bint evaluate(self) noexcept nogil:
         """Find the deviance and the working set's gradient. False outside the likelihood's domain."""
-        cdef Py_ssize_t s
         if not self.loss.evaluate(self.model.size, &self.model.column_of[0], self.model.beta):
             return False
-        for s in reversed(range(self.model.size)):  # The last columns are still in cache.
-            self.model.gradient[s] = self.loss.gradient(self.model.column_of[s])
+        self.loss.gradients(self.model.size, &self.model.column_of[0], self.model.gradient)
         return True

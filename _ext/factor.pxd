@@ -9,4 +9,4 @@ cdef class Growing:
 
 
 cdef void append_row(Matrix L, double* cross, double diagonal) noexcept nogil
-cdef void remove_row(Matrix* L, Py_ssize_t a, double* scratch) noexcept nogil
+cdef void remove_row(Matrix* L, Py_ssize_t a, double* scratch, double* solved) noexcept nogil

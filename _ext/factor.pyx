@@ -4,7 +4,7 @@ from libc.math cimport sqrt
 from libc.string cimport memmove
 
 from rstyle._ext.linalg cimport column, copy, dot, part, solve_lower
-from rstyle._ext.simd cimport dispatched
+from rstyle._ext.simd cimport widely_dispatched
 
 import numpy as np
 
@@ -43,26 +43,27 @@ cdef void append_row(Matrix L, double* cross, double diagonal) noexcept nogil:
     column(L, last)[last] = sqrt(max(diagonal - dot(last, cross, cross), PIVOT_FLOOR * diagonal))
 
 
-cdef void remove_row(Matrix* L, Py_ssize_t a, double* scratch) noexcept nogil:
-    """Delete row and column a of the matrix that L factors."""
+cdef void remove_row(Matrix* L, Py_ssize_t a, double* scratch, double* solved) noexcept nogil:
+    """Delete row and column a of the matrix that L factors. `solved` stays L^-1 of the same vector."""
     cdef Py_ssize_t j
     copy(L.rows - a, column(L[0], a) + a, scratch + a)
     for j in range(a):
         memmove(column(L[0], j) + a, column(L[0], j) + a + 1, (L.rows - a - 1) * sizeof(double))
-    rotate_into_later(L[0], a, scratch)
+    rotate_into_later(L[0], a, scratch, solved)
     L.rows = L.columns = L.rows - 1
 
 
-cdef dispatched rotate_into_later(Matrix L, Py_ssize_t a, double* lost) noexcept nogil:
+cdef widely_dispatched rotate_into_later(Matrix L, Py_ssize_t a, double* lost, double* solved) noexcept nogil:
     """Fold a lost column into those after a by Givens rotations, moving each up and left."""
     cdef Py_ssize_t i, j
     cdef double* kept
     cdef double* moved
-    cdef double radius, cosine, sine, value
+    cdef double radius, cosine, sine, value, carried = solved[a]
     for j in range(a + 1, L.rows):
         kept, moved = column(L, j), column(L, j - 1) - 1
         radius = sqrt(kept[j] * kept[j] + lost[j] * lost[j])
         cosine, sine = kept[j] / radius, lost[j] / radius
+        solved[j - 1], carried = cosine * solved[j] + sine * carried, cosine * carried - sine * solved[j]
         for i in range(j, L.rows):
             value = kept[i]
             moved[i] = cosine * value + sine * lost[i]

@@ -5,7 +5,7 @@ from libc.math cimport (
 )
 from scipy.special.cython_special cimport ndtri
 
-from rstyle._ext.elementary cimport bounded_exp, clip
+from rstyle._ext.elementary cimport bounded_exp, clip, plain_log
 
 
 cdef enum Family:
@@ -107,7 +107,8 @@ cdef inline double excess(Family family, double y, Mean mean) noexcept nogil:
 
 
 cdef inline double x_log_y(double x, double y) noexcept nogil:
-    return 0 if x == 0 else x * log(y)
+    cdef double value = x * plain_log(y)
+    return 0 if x == 0 else value
 
 
 cdef inline double unit_deviance(Family family, double theta, double y, Mean mean) noexcept nogil:

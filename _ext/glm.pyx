@@ -7,7 +7,7 @@ from rstyle._ext.columns cimport Columns, scale_rows
 from rstyle._ext.families cimport Mean, apply_link, excess, inverse_link, is_valid, variance
 from rstyle._ext.gil cimport release_for, take_back
 from rstyle._ext.linalg cimport column, copy, dot
-from rstyle._ext.simd cimport add_up, dispatched
+from rstyle._ext.simd cimport add_up, dispatched, widely_dispatched
 
 import numpy as np
 
@@ -139,6 +139,11 @@ cdef class Glm(Likelihood):
         cdef Py_ssize_t i
         cdef Mean mean
         cdef double total = 0, weight
+        if self.family == fam.BINOMIAL and self.link == fam.LOGIT or (
+            self.family == fam.POISSON and self.link == fam.LOG
+        ):
+            canonical_deviance(self.family, self.y, &self.prior_weight[0], self.eta, self.n_rows, &total)
+            return total
         for i in range(self.n_rows):
             mean, weight = inverse_link(self.link, self.eta[i]), self.prior_weight[i]
             if self.search is None:
@@ -225,6 +230,24 @@ cdef inline void linearize_bands(Family family, Link link, Rows* out) noexcept n
         copy(count, residual, rows.residual + first)
         out.pearson += add_up(pearson, count)
         out.magnitude += add_up(magnitude, count)
+        first += count
+
+
+cdef widely_dispatched canonical_deviance(
+    Family family, const double* y, const double* weight, const double* eta, Py_ssize_t n, double* total
+) noexcept nogil:
+    """Add up a logistic or else a log-linear deviance, in loops that the compiler can vectorize."""
+    cdef Py_ssize_t i, k, count, first = 0
+    cdef double terms[BAND]
+    while first < n:
+        count = min(BAND, n - first)
+        for k in range(count if family == fam.BINOMIAL else 0):
+            i = first + k
+            terms[k] = weight[i] * fam.unit_deviance(fam.BINOMIAL, 0, y[i], inverse_link(fam.LOGIT, eta[i]))
+        for k in range(count if family == fam.POISSON else 0):
+            i = first + k
+            terms[k] = weight[i] * fam.unit_deviance(fam.POISSON, 0, y[i], inverse_link(fam.LOG, eta[i]))
+        total[0] += add_up(terms, count)
         first += count
 
 

@@ -22,6 +22,11 @@ cdef class Loss(View):
     cdef double deviance
 
     cdef bint evaluate(self, Py_ssize_t count, const Py_ssize_t* columns, const double* beta) noexcept nogil
-    cdef double gradient(self, Py_ssize_t j) noexcept nogil
+    cdef void place(self, Py_ssize_t k, const double* eta, double shift) noexcept nogil
+    cdef bint assess(self) noexcept nogil
+    cdef double multiply(
+        self, Py_ssize_t k, Py_ssize_t count, const Py_ssize_t* columns, const double* beta
+    ) noexcept nogil
+    cdef void gradients(self, Py_ssize_t count, const Py_ssize_t* columns, double* out) noexcept nogil
     cdef double advance_mark(self) noexcept nogil
     cdef void root(self, Py_ssize_t j, double* out) noexcept nogil

@@ -2,10 +2,14 @@
 
 from libc.math cimport sqrt
 
-from rstyle._ext.linalg cimport axpy, column, dot, fill, view
+from rstyle._ext.linalg cimport column, fill, view
 from rstyle._ext.simd cimport add_up
+from rstyle._ext.tiles cimport add_combination, dots
 
 import numpy as np
+
+cdef enum:
+    BATCH = 32
 
 
 cdef class View:
@@ -43,8 +47,8 @@ cdef class View:
 cdef class Loss(View):
     """Half the deviance. The likelihood has the rows in use, with the weights `share`.
 
-    Coefficients, eta and the residual have a block for each class. The last two cover all rows of
-    X, and the residual is zero in those not in use, so that products read X as it lies.
+    Coefficients and the residual have a block for each class. The residual covers all rows of X,
+    and is zero in those not in use, so that products read X as it lies.
     """
 
     def __init__(self, features, Likelihood likelihood, const double[::1] share):
@@ -52,7 +56,7 @@ cdef class Loss(View):
         self.likelihood, self.share = likelihood, share
         self.width, self.n_classes = self.source.shape[0], likelihood.n_rows // share.shape[0]
         self.size, length = self.n_classes * self.width, self.n_classes * self.X.rows
-        self.eta, self.residual, self.sums = np.empty(length), np.zeros(length), np.empty(self.n_classes)
+        self.eta, self.residual, self.sums = np.empty(self.X.rows), np.zeros(length), np.empty(self.n_classes)
         self.used_eta, self.marked_residual = np.empty(likelihood.n_rows), np.zeros(likelihood.n_rows)
         self.gathered = gathered = np.empty(share.shape[0])
         self.one_column = Columns(
@@ -65,20 +69,22 @@ cdef class Loss(View):
 
     cdef bint evaluate(self, Py_ssize_t count, const Py_ssize_t* columns, const double* beta) noexcept nogil:
         """Find the deviance and the residual, other coefficients being zero. False if they overflow."""
-        cdef Py_ssize_t i, j, k, m, n = self.X.rows, used = self.rows.shape[0]
-        cdef const Py_ssize_t* rows = &self.rows[0]
-        cdef double* shifts = &self.sums[0]
-        fill(&self.eta[0], self.eta.shape[0], 0)
-        fill(shifts, self.n_classes, 0)
-        for m in range(count):
-            if beta[m] != 0:
-                k, j = columns[m] // self.width, columns[m] % self.width
-                axpy(n, beta[m] * self.factor[j], self.values(j), &self.eta[k * n])
-                shifts[k] += beta[m] * self.factor[j] * self.centre[j]
+        cdef Py_ssize_t k
         for k in range(self.n_classes):
-            for i in range(used):
-                m = k * used + i
-                self.used_eta[m] = self.eta[k * n + rows[i]] - shifts[k] + self.likelihood.offset[m]
+            self.place(k, &self.eta[0], self.multiply(k, count, columns, beta))
+        return self.assess()
+
+    cdef void place(self, Py_ssize_t k, const double* eta, double shift) noexcept nogil:
+        """Give the likelihood one class's eta, less the shift and with the offset."""
+        cdef Py_ssize_t i, used = self.rows.shape[0]
+        cdef const double* offset = &self.likelihood.offset[k * used]
+        cdef double* used_eta = &self.used_eta[k * used]
+        for i in range(used):
+            used_eta[i] = eta[self.rows[i]] - shift + offset[i]
+
+    cdef bint assess(self) noexcept nogil:
+        cdef Py_ssize_t i, k, n = self.X.rows, used = self.rows.shape[0]
+        cdef const Py_ssize_t* rows = &self.rows[0]
         if not self.likelihood.evaluate(&self.used_eta[0]):
             return False
         for k in range(self.n_classes):
@@ -90,12 +96,44 @@ cdef class Loss(View):
         )
         return True
 
-    cdef double gradient(self, Py_ssize_t j) noexcept nogil:
-        """Minus the derivative in one coefficient, at the last evaluation."""
-        cdef Py_ssize_t k = j // self.width, n = self.X.rows
-        j -= k * self.width
-        cdef double product = dot(n, self.values(j), &self.residual[k * n])
-        return (product - self.centre[j] * self.sums[k]) * self.factor[j]
+    cdef double multiply(
+        self, Py_ssize_t k, Py_ssize_t count, const Py_ssize_t* columns, const double* beta
+    ) noexcept nogil:
+        """Set eta to class k's uncentred columns times beta, and return what centring takes off."""
+        cdef const double* batch[BATCH]
+        cdef double weights[BATCH]
+        cdef Py_ssize_t j, m, size = 0
+        cdef double shift = 0
+        fill(&self.eta[0], self.X.rows, 0)
+        for m in range(count):
+            j = columns[m] - k * self.width
+            if beta[m] != 0 and 0 <= j < self.width:
+                batch[size], weights[size] = self.values(j), beta[m] * self.factor[j]
+                shift += weights[size] * self.centre[j]
+                size += 1
+            if size == BATCH or m == count - 1:
+                add_combination(size, batch, weights, self.X.rows, &self.eta[0])
+                size = 0
+        return shift
+
+    cdef void gradients(self, Py_ssize_t count, const Py_ssize_t* columns, double* out) noexcept nogil:
+        """Write minus the derivative in some coefficients, at the last evaluation."""
+        cdef const double* batch[BATCH]
+        cdef Py_ssize_t places[BATCH]
+        cdef double products[BATCH]
+        cdef Py_ssize_t a, j, k, m, size = 0, n = self.X.rows
+        for k in range(self.n_classes):
+            for m in reversed(range(count)):  # The last columns of `multiply` are still in cache.
+                j = columns[m] - k * self.width
+                if 0 <= j < self.width:
+                    batch[size], places[size] = self.values(j), m
+                    size += 1
+                if size == BATCH or m == 0:
+                    dots(size, batch, &self.residual[k * n], n, products)
+                    for a in range(size):
+                        j = columns[places[a]] - k * self.width
+                        out[places[a]] = (products[a] - self.centre[j] * self.sums[k]) * self.factor[j]
+                    size = 0
 
     cdef double advance_mark(self) noexcept nogil:
         """Bound the change in any gradient since the last call, as columns have a mean square of 1."""

@@ -4,6 +4,7 @@ numpy brings a BLAS of its own, whose idle threads would spin beside the kernels
 """
 
 from rstyle._ext.linalg cimport Matrix, fill, gemm, gemv, pivoted_cholesky, syrk, view
+from rstyle._ext.tiles cimport add_cross, add_product
 
 import numpy as np
 
@@ -20,8 +21,12 @@ def product(left, right):
     cdef double[::1, :] out = result
     cdef Matrix A = view(a, a.shape[0], a.shape[1]), B = view(b, b.shape[0], b.shape[1])
     with nogil:
-        if out.shape[1] == 1:
+        if turn_b == b"N" and turn_a == b"N":
+            add_product(A, B, view(out, out.shape[0], out.shape[1]))
+        elif out.shape[1] == 1:
             gemv(turn_a, 1, A, B.data, 0, &out[0, 0])
+        elif turn_b == b"N":
+            add_cross(1, A, B, view(out, out.shape[0], out.shape[1]))
         else:
             gemm(turn_a, turn_b, 1, A, B, 0, view(out, out.shape[0], out.shape[1]))
     return result

@@ -27,4 +27,5 @@ cdef class Quadratic:
     cdef int append(self, Py_ssize_t j) except -1 nogil
     cdef void remove(self, Py_ssize_t a) noexcept nogil
     cdef int settle_free(self) except -1 nogil
+    cdef void add_product(self, const double* x, double* out) noexcept nogil
     cdef Py_ssize_t advance(self, double* pull) noexcept nogil

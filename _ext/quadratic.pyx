@@ -3,8 +3,9 @@
 from libc.math cimport sqrt
 
 from rstyle._ext.factor cimport append_row, remove_row
-from rstyle._ext.linalg cimport axpy, cholesky, column, copy, scale, solve_factored
+from rstyle._ext.linalg cimport axpy, cholesky, column, copy, scale, solve_lower
 from rstyle._ext.penalty cimport is_free, minimizer, slope, violation, within_piece
+from rstyle._ext.tiles cimport add_combination
 
 import numpy as np
 
@@ -13,6 +14,9 @@ cdef int MAX_ROUNDS = 200
 cdef double JITTER = 1e-11
 # Updating a factor for this share of its rows takes as long as making it anew.
 cdef double REFACTOR_SHARE = 0.15
+
+cdef enum:
+    BATCH = 32
 
 cdef enum:
     BETA, GRADIENT, ORIGIN, PULL, STEP, FACTORED_RIDGE, TERMS
@@ -29,7 +33,7 @@ cdef class Quadratic:
     def __init__(self, Py_ssize_t capacity, Interrupt interrupt):
         self.interrupt = interrupt
         self.gram_memory, self.factor_memory = Growing(capacity, capacity), Growing(capacity, capacity)
-        self.vectors = np.empty((TERMS + sizeof(Terms) // sizeof(double), capacity))
+        self.vectors = np.zeros((TERMS + sizeof(Terms) // sizeof(double), capacity))
         self.beta, self.gradient = &self.vectors[BETA, 0], &self.vectors[GRADIENT, 0]
         self.terms = <Terms*> &self.vectors[TERMS, 0]
         self.members, self.place = np.empty(capacity, dtype=np.intp), np.full(capacity, -1, dtype=np.intp)
@@ -142,7 +146,7 @@ cdef class Quadratic:
 
     cdef void remove(self, Py_ssize_t a) noexcept nogil:
         cdef Py_ssize_t b
-        remove_row(&self.factor, a, &self.vectors[STEP, 0])
+        remove_row(&self.factor, a, &self.vectors[STEP, 0], &self.vectors[PULL, 0])
         self.place[self.members[a]] = -1
         for b in range(a, self.factor.rows):
             self.members[b] = self.members[b + 1]
@@ -157,26 +161,42 @@ cdef class Quadratic:
         for a in range(self.factor.rows):
             j = self.members[a]
             pull[a] = self.gradient[j] - slope(self.terms[j], self.beta[j])
+        if self.factor.rows:
+            solve_lower(b"N", self.factor, pull)
         while self.factor.rows:
             a = self.advance(pull)
             if a < 0:
                 break
             self.remove(a)
-            for j in range(a, self.factor.rows):
-                pull[j] = pull[j + 1]
             self.interrupt.poll()
         for j in range(self.size):
-            if self.beta[j] != origin[j]:
-                axpy(self.size, origin[j] - self.beta[j], column(self.gram, j), self.gradient)
+            origin[j] -= self.beta[j]
+        self.add_product(origin, self.gradient)
         return 0
 
+    cdef void add_product(self, const double* x, double* out) noexcept nogil:
+        """out += G x, reading only the columns where x is not zero."""
+        cdef const double* batch[BATCH]
+        cdef double weights[BATCH]
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.size):
+            if x[j] != 0:
+                batch[count], weights[count] = column(self.gram, j), x[j]
+                count += 1
+            if count == BATCH or j == self.size - 1:
+                add_combination(count, batch, weights, self.size, out)
+                count = 0
+
     cdef Py_ssize_t advance(self, double* pull) noexcept nogil:
-        """Take Newton's step until a member is stopped. Returns its place, or -1 for none."""
+        """Take Newton's step until a member is stopped. Returns its place, or -1 for none.
+
+        `pull` has been through the forward solve, which removals then keep up to date.
+        """
         cdef Py_ssize_t a, j, stopped = -1
         cdef double* step = &self.vectors[STEP, 0]
         cdef double length = 1, reached, stop = 0
         copy(self.factor.rows, pull, step)
-        solve_factored(self.factor, step)
+        solve_lower(b"T", self.factor, step)
         for a in range(self.factor.rows):
             j = self.members[a]
             reached = within_piece(self.terms[j], self.beta[j], self.beta[j] + step[a])

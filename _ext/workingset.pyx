@@ -3,8 +3,9 @@
 from libc.math cimport sqrt
 
 from rstyle._ext.interrupt cimport Interrupt
-from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, gemm, part, syrk
+from rstyle._ext.linalg cimport axpy, column, copy, dot, fill, part
 from rstyle._ext.penalty cimport minimizer, violation
+from rstyle._ext.tiles cimport add_cross, add_square
 
 import numpy as np
 
@@ -84,8 +85,8 @@ cdef class WorkingSet(Quadratic):
             rows = min(4096, (self.likelihood.n_positive if sign > 0 else self.roots.rows) - first)
             old_roots = part(self.roots, first, 0, rows, done)
             new_roots = part(self.roots, first, done, rows, new)
-            gemm(b"T", b"N", sign, old_roots, new_roots, 1, part(self.gram, 0, done, done, new))
-            syrk(b"U", b"T", sign, new_roots, part(self.gram, done, done, new, new))
+            add_cross(sign, old_roots, new_roots, part(self.gram, 0, done, done, new))
+            add_square(sign, new_roots, part(self.gram, done, done, new, new))
             first += rows
             self.interrupt.poll()
         for a in range(done, self.size):

@@ -27,12 +27,23 @@ def informed_data(n, p, family):
     return make
 
 
-def case(tuned, kind, n, p, q, target, family="gaussian"):
-    arguments = {"external": external(p, q), "family": family}
+def methylation(rng):
+    """The simulation of epigenetic age in vignettes/external.py."""
+    X = np.hstack([rng.beta(2.5, 30, (670, 2500)), rng.beta(30, 2.5, (670, 2500))])
+    y = 10 + X[:, :40] @ np.repeat([10, 20], 20) + rng.normal(size=670)
+    return pd.DataFrame(X, columns=external(5000, 1).index).assign(y=y)
+
+
+def case(tuned, kind, n, p, q, target, family="gaussian", blocks=False):
+    Z, z, data = external(p, q), f"outer(1:{p}, 1:{q} + 9, '%%') < 2", informed_data(n, p, family)
+    if blocks:
+        Z = pd.DataFrame(1.0 * (np.arange(p)[:, None] // 20 == [0, 1]), Z.index)
+        z, data = f"outer((1:{p} - 1) %/% 20, 0:1, '==')", methylation
+    arguments = {"external": Z, "family": family}
     arguments["penalty_main"] = getattr(rs, f"define_{kind}")()
     setup = (
         "x <- as.matrix(d[grep('^x', names(d))]); folds <- (seq_len(nrow(d)) - 1) %% 5 + 1; "
-        f"z <- 1 * (outer(1:{p}, 1:{q} + 9, '%%') < 2)"
+        f"z <- 1 * ({z})"
     )
     call = f"xrnet(x, d$y, z, family = '{family}', penalty_main = define_{kind}()"
     if tuned:
@@ -50,11 +61,12 @@ def case(tuned, kind, n, p, q, target, family="gaussian"):
 
     name = f"{'tune_' * tuned}xrnet {family} {kind}, {n} x {p:,}, {q} meta-features"
     peers = [RPeer("xrnet", "xrnet", call, expected, target, setup)]
-    return Case(name, informed_data(n, p, family), run, lambda result: result[0], 0.01, peers)
+    return Case(name + ", methylation" * blocks, data, run, lambda result: result[0], 0.01, peers)
 
 
 CASES = [
     case(True, "lasso", 200, 50, 5, 30),
+    case(False, "lasso", 670, 5000, 2, 4, blocks=True),
     case(False, "lasso", 670, 5000, 2, 4),
     case(True, "ridge", 300, 2000, 20, 70),
     case(False, "ridge", 300, 2000, 20, 15, "binomial"),

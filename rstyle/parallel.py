@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 _PROGRESS_DELAY = 2.0
 _WAKE_INTERVAL = 0.1
+_THREADED_ORDER = 1024
 
 
 def parallel_map(
@@ -51,6 +52,28 @@ def parallel_map(
             results.append(result)
             bar.show(len(results))
     return results
+
+
+def on_threads(
+    function: Callable[[Shared, Task], Result],
+    shared: Shared,
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+) -> list[Result]:
+    """Like `parallel_map`, for the parts of one fit, which are too small to send to a cluster."""
+    workers = min(_count_workers(n_jobs), len(tasks))
+    with _ONE_BLAS_THREAD:
+        if workers == 1:
+            return [function(shared, task) for task in tasks]
+        return list(_on_threads(function, shared, tasks, workers))
+
+
+def blas_threads_for(order: int) -> AbstractContextManager[None]:
+    """Hold BLAS to one thread, unless the work has matrices of a large order.
+
+    An idle BLAS thread spins for a tenth of a second, on a core that the next folds would need.
+    """
+    return _ONE_BLAS_THREAD if order <= _THREADED_ORDER else nullcontext()
 
 
 def generators(seed: Any, count: int) -> list[np.random.Generator]:

@@ -12,6 +12,7 @@ from rstyle.arrays import Floats, Positions
 from rstyle.errors import ArgumentError, DataError, did_you_mean, listed
 from rstyle.formula.columns import from_narwhals
 from rstyle.formula.encoder import Encoder
+from rstyle.formula.names import unquoted
 from rstyle.formula.table import repeated
 
 
@@ -71,11 +72,11 @@ def _find_rows(labels: "pd.Index[str]", encoder: Encoder, columns: Positions) ->
     rows = labels.get_indexer(encoder.names.index()[columns])
     if (rows >= 0).all():
         return rows
-    bare = {label.replace("`", ""): row for row, label in enumerate(labels)}
+    bare = {unquoted(label): row for row, label in enumerate(labels)}
     for place in np.flatnonzero(rows < 0):
         term = terms[encoder.bounds.searchsorted(columns[place], side="right") - 1]
-        name = names[columns[place]].replace("`", "")
-        rows[place] = bare.get(name, bare.get(term.replace("`", ""), -1))
+        name = unquoted(names[columns[place]])
+        rows[place] = bare.get(name, bare.get(unquoted(term), -1))
     if absent := [names[column] for column in columns[rows < 0]]:
         raise DataError(
             f"external has no row for {len(absent):,} of {len(columns):,} coefficients: "

@@ -1,5 +1,6 @@
 """The names of a design's columns, and how users refer to them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -59,7 +60,7 @@ class ColumnFinder:
 
     def find(self, name: object, argument: str) -> range:
         """Return the columns of one coefficient or term."""
-        for spelling in (str(name), str(name).replace("`", "")):
+        for spelling in (str(name), unquoted(str(name))):
             if spelling in self.columns:
                 return range(self.columns[spelling], self.columns[spelling] + 1)
             if spelling in self.terms:
@@ -76,6 +77,11 @@ class ColumnFinder:
         return np.array(list(dict.fromkeys(found)), dtype=np.intp)
 
 
+def unquoted(name: str) -> str:
+    """Spell a name as the data do, without backticks or the escapes within them."""
+    return re.sub(r"\\(.)|`", r"\1", name) if "`" in name else name
+
+
 def _by_either_spelling(names: Sequence[str]) -> dict[str, int]:
-    bare = {name.replace("`", ""): i for i, name in enumerate(names) if "`" in name}
+    bare = {unquoted(name): i for i, name in enumerate(names) if "`" in name}
     return bare | dict(zip(names, range(len(names)), strict=True))

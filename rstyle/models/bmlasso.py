@@ -72,8 +72,8 @@ def bmlasso(
     """
     call = Call.record(bmlasso, locals())
     regression, estimator = _specify(call)
-    training = regression.training()
-    return BmlassoFit(call, regression, estimator, training, next(estimator.modes(training)))
+    with regression.training() as training:
+        return BmlassoFit(call, regression, estimator, training, next(estimator.modes(training)))
 
 
 def cv_bmlasso(
@@ -114,9 +114,9 @@ def cv_bmlasso(
     regression, estimator = _specify(
         _at(single, s1, s1 if spikes is None else spikes[-1], single.arguments["init"])
     )
-    training = regression.training()
-    estimator = estimator.at(estimator.grid(training, ns0) if spikes is None else spikes)
-    return CvBmlasso(call, regression, training, estimator, partial(_at, single, s1))
+    with regression.training() as training:
+        estimator = estimator.at(estimator.grid(training, ns0) if spikes is None else spikes)
+        return CvBmlasso(call, regression, training, estimator, partial(_at, single, s1))
 
 
 def _at(call: Call, s1: float, s0: float, init: Any) -> Call:

@@ -15,8 +15,8 @@ from rstyle.priors.penalties import checked_limits, descending
 from rstyle.results.base import Call
 from rstyle.results.penalized.base import Regression
 from rstyle.results.penalized.glmnet import CvGlmnet, GlmnetFit
+from rstyle.solvers.penalized.descent import Control
 from rstyle.solvers.penalized.elasticnet import ElasticNet, Saturation, Sequence
-from rstyle.solvers.penalized.problem import Control
 
 _SATURATION = {
     "gaussian": Saturation(0.999, 1e-5, is_relative=True, lag=1),

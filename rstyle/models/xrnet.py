@@ -16,7 +16,7 @@ from rstyle.results.base import Call
 from rstyle.results.penalized.base import Regression
 from rstyle.results.penalized.tuned_xrnet import TunedXrnet
 from rstyle.results.penalized.xrnet import MetaFeatures, XrnetFit
-from rstyle.solvers.penalized.problem import Control
+from rstyle.solvers.penalized.descent import Control
 from rstyle.solvers.penalized.twolevel import Level, TwoLevel
 
 _FAMILIES = ("gaussian", "binomial", "poisson", "cox")
@@ -70,7 +70,7 @@ def xrnet(
     {'pathway': 0.3}
     """
     call = Call.record(xrnet, locals())
-    return _fit(call, [_defined("penalty_main", penalty_main)])[0]
+    return _fit(call, [_defined("penalty_main", penalty_main)], None)[0]
 
 
 def tune_xrnet(
@@ -104,7 +104,7 @@ def tune_xrnet(
     penalties = [main]
     if isinstance(main, LevelPenalty) and isinstance(main.quantile, tuple):
         penalties = [replace(main, quantile=quantile) for quantile in main.quantile]
-    fits = _fit(call, [_defined("penalty_main", penalty) for penalty in penalties])
+    fits = _fit(call, [_defined("penalty_main", penalty) for penalty in penalties], n_jobs)
     return TunedXrnet(Call(tune_xrnet, call.arguments | own), fits)
 
 
@@ -124,7 +124,7 @@ def _defined(name: str, penalty: Any) -> LevelPenalty:
     return penalty
 
 
-def _fit(call: Call, penalties: list[LevelPenalty]) -> list[XrnetFit]:
+def _fit(call: Call, penalties: list[LevelPenalty], n_jobs: int | None) -> list[XrnetFit]:
     """Fit under each penalty of the first level."""
     given, regression = call.arguments, Regression.of(call, _FAMILIES)
     encoder, penalized = regression.design.encoder, regression.penalized()
@@ -144,12 +144,13 @@ def _fit(call: Call, penalties: list[LevelPenalty]) -> list[XrnetFit]:
         _limits("lower_limits", lower, -math.inf, encoder, meta),
         _limits("upper_limits", upper, math.inf, encoder, meta),
     )
-    control, training, fits = Control(given["epsilon"], given["maxit"]), regression.training(), []
-    for penalty in penalties:
-        main = _level(penalty, encoder, penalized, training.scaling.nobs)
-        own = Call(xrnet, given | {"penalty_main": penalty})
-        estimator = TwoLevel(main, second, Z, scales_x, *limits, control)
-        fits.append(XrnetFit(own, regression, training, estimator, meta, _tune))
+    control, fits = Control(given["epsilon"], given["maxit"]), []
+    with regression.training() as training:
+        for penalty in penalties:
+            main = _level(penalty, encoder, penalized, training.scaling.nobs)
+            own = Call(xrnet, given | {"penalty_main": penalty})
+            estimator = TwoLevel(main, second, Z, scales_x, *limits, control)
+            fits.append(XrnetFit(own, regression, training, estimator, meta, _tune, n_jobs))
     return fits
 
 

@@ -127,7 +127,7 @@ def validation_curve(
     for (name, place), style in zip(marks.items(), ("--", ":"), strict=False):
         axes.axvline(place, color=VERMILION, linestyle=style, linewidth=1.1, label=name)
     if marks:
-        axes.legend(fontsize=9, edgecolor="none")
+        axes.legend(fontsize=9, frameon=False)
     scale.draw(axes)
     axes.set_ylabel(quantity)
     return axes

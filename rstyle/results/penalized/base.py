@@ -1,6 +1,7 @@
 """What every penalized fit does with some points of its path."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.build import build_design
 from rstyle.formula.design import Design, Rows
 from rstyle.formula.plan import Style
+from rstyle.parallel import blas_threads_for
 from rstyle.report.summary import Table
 from rstyle.results.base import Call, Fit
 from rstyle.solvers.penalized.folds import PathEstimator, PathFolds
@@ -50,9 +52,12 @@ class Regression:
         encoder = self.design.encoder
         return np.delete(np.arange(encoder.size), np.r_[: encoder.intercept, encoder.unpenalized()])
 
-    def training(self) -> Training:
-        """Standardize all rows."""
-        return prepare(self.target.likelihood, self.target.sample, self.design.encoder.intercept)
+    @contextmanager
+    def training(self) -> Iterator[Training]:
+        """Standardize all rows, and set BLAS up for fitting them."""
+        sample = self.target.sample
+        with blas_threads_for(min(sample.X.shape)):
+            yield prepare(self.target.likelihood, sample, self.design.encoder.intercept)
 
     def experiment(
         self, estimator: PathEstimator, scaling: Scaling, folds: Folds, n_jobs: Any, progress: Any

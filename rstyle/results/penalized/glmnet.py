@@ -50,8 +50,8 @@ class GlmnetFit(PenalizedFit):
         tuner: Callable[..., Any],
     ) -> None:
         """`tuner` is the model function that the result of `cv` is updated with."""
-        training = regression.training()
-        self._estimator, path, self.null_deviance = estimator.explore(training, sequence)
+        with regression.training() as training:
+            self._estimator, path, self.null_deviance = estimator.explore(training, sequence)
         super().__init__(call, regression, training.scaling, path)
         self._tuner = tuner
         self.lambda_, self.df = read_only(self._estimator.lambdas), read_only(path.df)
@@ -163,7 +163,8 @@ class GlmnetFit(PenalizedFit):
         if None not in places:
             return self._path.take(np.array(places))
         distinct, order = np.unique(-wanted, return_inverse=True)
-        return warn_of(self._estimator.at(-distinct).fit(self._regression.training())).take(order)
+        with self._regression.training() as training:
+            return warn_of(self._estimator.at(-distinct).fit(training)).take(order)
 
     def _table_at(self, points: Points, title: str = "") -> Table:
         coef = self._coef(points)

@@ -132,7 +132,8 @@ class TunedXrnet(Tuned):
             used, title = alphas[alphas != 0].to_frame("estimate"), "Meta-features"
             title += f" ({len(used):,} of {len(alphas):,} are non-zero)"
             rank = -abs(alphas * fit._meta.sd)[alphas != 0].to_numpy()
-            blocks.append(Table("alphas", title, used, {"estimate": "Estimate"}, None, rank))
+            table = Table("alphas", title, used, {"estimate": "Estimate"}, None, rank)
+            blocks.append(table if len(used) else "Every meta-feature's coefficient is zero.")
         blocks.append(fit._nonzero_table(self.tidy(), self.coef().to_numpy()[None]))
         return Summary([*blocks, *self._edge_notes()])
 

@@ -61,10 +61,13 @@ class XrnetFit(PenalizedFit):
         estimator: TwoLevel,
         meta: MetaFeatures,
         tuner: Callable[["XrnetFit", dict[str, Any]], Any],
+        n_jobs: int | None,
     ) -> None:
         """`tuner` cross-validates a fit, given the arguments of `tune_xrnet`."""
         self._estimator, self._meta, self._tuner = estimator.with_grids(training), meta, tuner
-        super().__init__(call, regression, training.scaling, self._estimator.fit(training))
+        super().__init__(
+            call, regression, training.scaling, self._estimator.fit_in_halves(training, n_jobs)
+        )
         self._grids = self.penalty, second = tuple(map(read_only, self._estimator.grids))
         self.penalty_ext = second if meta.names else None
         self._shape = len(self.penalty), len(second)
@@ -228,7 +231,8 @@ class XrnetFit(PenalizedFit):
             for values, grid in zip((first, second), self._grids, strict=True)
         )
         if None in rows + columns:
-            return warn_of(self._estimator.at(first, second).fit(self._regression.training()))
+            with self._regression.training() as training:
+                return warn_of(self._estimator.at(first, second).fit(training))
         return self._path.take(
             np.add.outer(np.array(rows) * self._shape[1], np.array(columns)).ravel()
         )

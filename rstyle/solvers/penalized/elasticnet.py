@@ -8,9 +8,10 @@ import numpy as np
 
 from rstyle.arrays import Floats, Positions
 from rstyle.errors import ArgumentError, DataError
+from rstyle.solvers.penalized.descent import Control, FreeFit
 from rstyle.solvers.penalized.path import Path
 from rstyle.solvers.penalized.penalty import Penalty
-from rstyle.solvers.penalized.problem import Control, FreeFit, Problem
+from rstyle.solvers.penalized.problem import Problem
 from rstyle.solvers.penalized.training import Scaling, Training
 
 _FIRST_TO_END = 5

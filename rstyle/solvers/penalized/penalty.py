@@ -45,4 +45,4 @@ def is_smooth(terms: Floats) -> Mask:
 
 def is_unlimited(terms: Floats) -> Mask:
     """Mark the coefficients that have neither limit."""
-    return terms[:, UPPER] - terms[:, LOWER] == np.inf
+    return np.isinf(terms[:, LOWER]) & np.isinf(terms[:, UPPER])

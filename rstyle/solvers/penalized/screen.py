@@ -6,7 +6,7 @@ from rstyle.arrays import Floats, Positions
 from rstyle.solvers.penalized.features import Features
 from rstyle.solvers.penalized.penalty import LOWER, NEGATIVE, POSITIVE, UPPER
 
-_SHARE = 0.1
+_SHARE, _PER_WORKING = 0.1, 4
 _TINY = 1e-200
 
 
@@ -40,23 +40,28 @@ class Screen:
 
     def candidates(self, levels: Floats, working: Positions) -> Positions:
         """Choose the coefficients that may be non-zero at any of the next points."""
-        rank = int(len(self.priority) * (1 - _SHARE))
-        cutoff = min(np.partition(self.priority, rank)[rank], levels[0, 0])
-        chosen = self.kept | (self.priority > cutoff)
+        size = len(self.priority)
+        rank = max(size - max(int(size * _SHARE), _PER_WORKING * len(working)), 0)
+        chosen = self.kept | (
+            self.priority > min(np.partition(self.priority, rank)[rank], levels[0, 0])
+        )
         chosen[working] = True
         return np.flatnonzero(chosen)
 
     def count_optimal(self, levels: Floats, residuals: Floats, candidates: Positions) -> int:
         """Count the leading points at which no other coefficient should have entered."""
-        by_class = residuals.reshape(-1, len(self.features.X))
-        gradients = self.features.gradients(by_class).reshape(len(levels), -1)
-        entries = _entry_levels(gradients, *self.rates)
-        self.priority = entries[-1].copy()
-        entries[:, candidates] = 0
-        failing = np.flatnonzero(entries.max(axis=1) > levels[:, 0])
-        if not len(failing):
-            return len(levels)
-        self.kept |= (entries[failing] > levels[failing, :1]).any(axis=0)
-        if failing[0] == 0:  # Nothing was gained, so nothing may be let go.
+        gradients = self.features.gradients(residuals.reshape(-1, len(self.features.X)))
+        gradients, is_other = gradients.reshape(len(levels), -1), np.ones(len(self.kept), bool)
+        is_other[candidates] = False
+        nearest, count = np.zeros(len(is_other)), len(levels)
+        for point, level in enumerate(np.maximum(levels[:, 0], _TINY)):
+            entries = _entry_levels(gradients[point], *self.rates)
+            if (missed := is_other & (entries > level)).any():
+                count, self.kept = min(count, point), self.kept | missed
+            with np.errstate(over="ignore"):
+                np.maximum(nearest, entries * (levels[-1, 0] / level), out=nearest)
+        # A path may return to where it was, so each counts by the nearest that it came.
+        self.priority = nearest
+        if count == 0:  # Nothing was gained, so nothing may be let go.
             self.kept[candidates] = True
-        return int(failing[0])
+        return count

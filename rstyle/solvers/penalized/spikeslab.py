@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 
 from rstyle._ext.mixture import Mixture
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats
 from rstyle.checks import whole_number
 from rstyle.priors.resolve import ColumnPrior
+from rstyle.solvers.penalized.descent import Control, Descent, tolerance_of
 from rstyle.solvers.penalized.elasticnet import ElasticNet, log_spaced
 from rstyle.solvers.penalized.path import Path, Sparse, make_path, side_by_side
 from rstyle.solvers.penalized.penalty import LOWER, NEGATIVE, POSITIVE, RIDGE, UPPER
-from rstyle.solvers.penalized.problem import Control, Descent, Problem, tolerance_of
+from rstyle.solvers.penalized.problem import Problem
 from rstyle.solvers.penalized.training import Training
 
 _START_TRIES, _START_STEP, _INSTEAD_OF_ZERO = 5, 0.01, 0.001
@@ -98,9 +99,9 @@ class SpikeSlabLasso:
         # glmnet on y / sigma at lambda is glmnet on y at sigma lambda, divided by sigma.
         lambdas = self.first_sigma(training) / (scaling.total_weight * scales)
         problem = self._start_problem(training)
-        n_free = len(problem.start.free) - scaling.intercept
-        path = problem.trace(lambdas[:, None], lambda _, df: _first_above(df, n_free))
-        return path.point(-1).coef * scaling.spread
+        has_slopes = lambdas < problem.first_level()
+        chosen = lambdas[has_slopes.argmax() if has_slopes.any() else -1]
+        return problem.trace(np.array([[chosen]])).point(0).coef * scaling.spread
 
     def _start_problem(self, training: Training) -> Problem:
         factors, unlimited = (
@@ -112,10 +113,6 @@ class SpikeSlabLasso:
         return ElasticNet(
             alpha, True, factors, -unlimited, unlimited, control, np.empty(0)
         ).problem(training)
-
-
-def _first_above(df: Positions, floor: int) -> int | None:
-    return int(np.argmax(df > floor)) + 1 if df.max() > floor else None
 
 
 def as_path(training: Training, modes: list[SlabMode]) -> Path:

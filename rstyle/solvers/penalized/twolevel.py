@@ -6,13 +6,16 @@ from typing import Self
 import numpy as np
 
 from rstyle._ext.products import product
-from rstyle.arrays import Floats
+from rstyle.arrays import Floats, Positions
 from rstyle.errors import DataError
+from rstyle.solvers.penalized.descent import Control, FreeFit
 from rstyle.solvers.penalized.elasticnet import LEAST_L1_SHARE, log_spaced
 from rstyle.solvers.penalized.path import Path
 from rstyle.solvers.penalized.penalty import Penalty
-from rstyle.solvers.penalized.problem import Control, FreeFit, Problem
+from rstyle.solvers.penalized.problem import Problem
 from rstyle.solvers.penalized.training import Scaling, Training
+
+_HALVED_CELLS = 30_000  # For a smaller design, starting threads takes as long as they save.
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,13 +94,28 @@ class TwoLevel:
         return replace(self, main=main, second=second)
 
     def fit(self, training: Training) -> Path:
-        """Solve every cell, walking the grid as a snake so that each starts from a neighbour."""
+        """Solve every cell."""
+        cells = self._snake(slice(None))
+        return self._problem(training).trace(self._levels(cells)).take(cells.argsort())
+
+    def fit_in_halves(self, training: Training, n_jobs: int | None) -> Path:
+        """Solve a large grid's odd and even rows at once, as no other fit keeps the cores busy."""
+        if min(map(len, self.grids)) < 4 or training.features.X.size < _HALVED_CELLS:
+            return self.fit(training)
+        halves = [self._snake(slice(first, None, 2)) for first in (0, 1)]
+        path = self._problem(training).trace_strands(list(map(self._levels, halves)), n_jobs)
+        return path.take(np.concatenate(halves).argsort())
+
+    def _snake(self, rows: slice) -> Positions:
+        """List some rows' cells so that each follows a neighbour."""
+        first, second = map(len, self.grids)
+        cells = np.arange(first * second).reshape(first, second)[rows]
+        cells[1::2] = cells[1::2, ::-1].copy()
+        return cells.ravel()
+
+    def _levels(self, cells: Positions) -> Floats:
         first, second = self.grids
-        order = np.arange(len(first) * len(second)).reshape(len(first), -1)
-        order[1::2] = order[1::2, ::-1].copy()
-        rows, columns = np.divmod(order.ravel(), len(second))
-        levels = np.column_stack([first[rows], second[columns]])
-        return self._problem(training).trace(levels).take(order.ravel())
+        return np.column_stack([first[cells // len(second)], second[cells % len(second)]])
 
     def _unit(self, scaling: Scaling) -> Floats:
         return scaling.sd if self.standardize else np.ones(len(scaling.sd))
