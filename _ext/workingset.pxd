@@ -12,11 +12,13 @@ cdef class WorkingSet(Quadratic):
     cdef Matrix roots
     cdef Growing root_memory
     cdef double[::1] bends, moved
+    cdef bint sweeps_crawl
 
     cdef void add(self, Py_ssize_t j, double beta, double gradient) noexcept nogil
     cdef void drop(self, Py_ssize_t slot) noexcept nogil
     cdef void freeze(self) noexcept nogil
     cdef int minimize(self, double tolerance) except -1 nogil
+    cdef bint suits_sweeps(self) noexcept nogil
     cdef int extend_roots(self) except -1 nogil
     cdef int extend_gram(self) except -1 nogil
     cdef int sweep_roots(self, double tolerance) except -1 nogil

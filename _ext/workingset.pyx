@@ -9,9 +9,10 @@ from rstyle._ext.tiles cimport add_cross, add_square
 
 import numpy as np
 
-# Past this size, and twice the rows, a factor costs more than sweeping against the rows does.
-cdef Py_ssize_t LARGEST_WIDE_GRAM = 1500
-cdef int MAX_SWEEPS = 200
+# Only a ridge lets the non-zeros far outnumber the rows. Unless it is tiny it also makes sweeps
+# converge quickly, so they then cost less than a factor, which each new ridge would need afresh.
+cdef Py_ssize_t MOST_FACTORED = 400, LARGEST_WIDE_GRAM = 5000
+cdef int MAX_SWEEPS = 150
 
 
 cdef class WorkingSet(Quadratic):
@@ -56,12 +57,24 @@ cdef class WorkingSet(Quadratic):
         cdef Py_ssize_t slot
         cdef double bend = 1e-300
         self.extend_roots()
-        if self.size > max(LARGEST_WIDE_GRAM, 2 * self.roots.rows):
-            return self.sweep_roots(tolerance)
+        if self.suits_sweeps():
+            if self.sweep_roots(tolerance):
+                return 0
+            self.sweeps_crawl = True
+            if self.size > LARGEST_WIDE_GRAM:
+                return 0
         self.extend_gram()
         for slot in range(self.size):
             bend = max(bend, self.bends[slot])
         return self.solve(tolerance / sqrt(bend))
+
+    cdef bint suits_sweeps(self) noexcept nogil:
+        cdef Py_ssize_t slot, nonzero = 0
+        if self.size > max(LARGEST_WIDE_GRAM, 2 * self.roots.rows):
+            return True
+        for slot in range(0 if self.sweeps_crawl else self.size):
+            nonzero += self.beta[slot] != 0
+        return nonzero > max(MOST_FACTORED, 3 * self.roots.rows // 2)
 
     cdef int extend_roots(self) except -1 nogil:
         cdef Py_ssize_t slot, done = self.roots.columns
@@ -95,10 +108,10 @@ cdef class WorkingSet(Quadratic):
         return 0
 
     cdef int sweep_roots(self, double tolerance) except -1 nogil:
-        """Plain coordinate descent, which keeps Z times the step in place of a gradient."""
+        """Plain coordinate descent, which keeps Z times the step. Says whether it converged."""
         cdef Py_ssize_t slot
         cdef double* moved = &self.moved[0]
-        cdef double gradient, target, worst
+        cdef double gradient, target, worst = 0
         cdef int _
         fill(moved, self.roots.rows, 0)
         for _ in range(MAX_SWEEPS):
@@ -115,7 +128,7 @@ cdef class WorkingSet(Quadratic):
                 break
         for slot in range(self.size):
             self.gradient[slot] -= self.signed_dot(column(self.roots, slot), moved)
-        return 0
+        return worst <= tolerance
 
     cdef double signed_dot(self, const double* x, const double* y) noexcept nogil:
         cdef Py_ssize_t m = self.likelihood.n_positive, rest = self.roots.rows - m

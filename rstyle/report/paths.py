@@ -122,7 +122,8 @@ def validation_curve(
     """Draw a score with error bars, and a named line at each mark."""
     axes, finite = panels(ax, size=SIZE)[0], np.isfinite(mean)
     places, mean, spread = scale.places[finite], mean[finite], spread[finite]
-    axes.vlines(places, mean - spread, mean + spread, color=GREY, linewidth=0.8)
+    bars = np.column_stack([mean - spread, mean + spread, np.full(len(mean), np.nan)]).ravel()
+    axes.plot(places.repeat(3), bars, color=GREY, linewidth=0.8)  # As a line, the legend avoids it.
     axes.plot(places, mean, "o", color=BLUE, markersize=3.5 if len(mean) > 30 else 5)
     for (name, place), style in zip(marks.items(), ("--", ":"), strict=False):
         axes.axvline(place, color=VERMILION, linestyle=style, linewidth=1.1, label=name)
