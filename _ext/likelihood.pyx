@@ -1,6 +1,8 @@
 """What a solver needs of a likelihood."""
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, isfinite
+
+import numpy as np
 
 
 cdef class Likelihood:
@@ -19,6 +21,15 @@ cdef class Likelihood:
     dispersion if `has_dispersion`. `magnitude` is the like sum for the means, which sets the level
     of rounding noise. `nuisance_change` is how far `evaluate` moved a parameter that it profiles.
     """
+
+    def at(self, const double[::1] eta):
+        """Return the deviance, which is infinite outside the domain, and a copy of the residual."""
+        cdef double value = self.deviance() if self.evaluate(&eta[0]) else NAN
+        return value if isfinite(value) else INFINITY, np.array(self.residual)
+
+    def first_intercept(self):
+        """Return `null_intercept`."""
+        return self.null_intercept()
 
     cdef double null_intercept(self) noexcept nogil:
         """An intercept at which, with no slopes, the likelihood is valid."""

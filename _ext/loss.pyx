@@ -63,10 +63,6 @@ cdef class Loss(View):
             gathered[:, None], np.zeros(self.n_classes, dtype=np.intp), np.zeros(1), np.ones(1)
         )
 
-    def null_intercept(self):
-        """Return an intercept at which, with no slopes, the likelihood is valid."""
-        return self.likelihood.null_intercept()
-
     cdef bint evaluate(self, Py_ssize_t count, const Py_ssize_t* columns, const double* beta) noexcept nogil:
         """Find the deviance and the residual, other coefficients being zero. False if they overflow."""
         cdef Py_ssize_t k

@@ -3,10 +3,12 @@
 numpy brings a BLAS of its own, whose idle threads would spin beside the kernels' threads.
 """
 
-from rstyle._ext.linalg cimport Matrix, fill, gemm, gemv, pivoted_cholesky, syrk, view
-from rstyle._ext.tiles cimport add_cross, add_product
+from rstyle._ext.linalg cimport Matrix, fill, gemm, gemv, part, pivoted_cholesky, view
+from rstyle._ext.tiles cimport add_cross, add_product, add_square
 
 import numpy as np
+
+cdef int TRIANGLE_BAND = 96
 
 
 def product(left, right):
@@ -32,23 +34,36 @@ def product(left, right):
     return result
 
 
-def add_row_products(const double[::1, :] Z, double[::1, :] total):
-    """Add Z Z' to the lower triangle of total."""
+def gram(Z, bint lower=False):
+    """Return Z'Z, column-major. A Z that is `lower` triangular takes a third of the work."""
+    result = np.zeros((Z.shape[1], Z.shape[1]), order="F")
+    cdef const double[::1, :] source = np.asfortranarray(Z)
+    cdef double[::1, :] out = result
+    cdef Matrix A = view(source, source.shape[0], source.shape[1]), C = view(out, A.columns, A.columns)
+    cdef int a, b, rows, first = 0, step = TRIANGLE_BAND if lower else A.rows
     with nogil:
-        syrk(b"L", b"N", 1, view(Z, Z.shape[0], Z.shape[1]), view(total, Z.shape[0], Z.shape[0]))
+        while first < A.rows and A.columns:
+            rows = min(step, A.rows - first)
+            b = first + rows if lower else A.columns
+            add_square(1, part(A, first, 0, rows, b), part(C, 0, 0, b, b))
+            first += rows
+        for a in range(C.rows):
+            for b in range(a):
+                out[a, b] = out[b, a]
+    return result
 
 
-def pivoted_root(double[::1, :] gram):
-    """Return L of full column rank with L L' = gram, and the rows in which L is triangular.
+def pivoted_root(double[::1, :] matrix):
+    """Return L of full column rank with L L' = matrix, and the rows in which L is triangular.
 
     Reads and overwrites the lower triangle of a semi-definite matrix.
     """
-    cdef int j, rank, n = gram.shape[0]
+    cdef int j, rank, n = matrix.shape[0]
     cdef int[::1] pivots = np.empty(n, dtype=np.intc)
     cdef double[::1] work = np.empty(2 * n)
     with nogil:
-        rank = pivoted_cholesky(view(gram, n, n), &pivots[0], &work[0])
+        rank = pivoted_cholesky(view(matrix, n, n), &pivots[0], &work[0])
         for j in range(rank):
-            fill(&gram[0, j], j, 0)
+            fill(&matrix[0, j], j, 0)
     order = np.asarray(pivots, dtype=np.intp) - 1
-    return np.asarray(gram).T[:rank].take(order.argsort(), axis=1).T, order[:rank]
+    return np.asarray(matrix).T[:rank].take(order.argsort(), axis=1).T, order[:rank]

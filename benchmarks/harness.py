@@ -60,7 +60,7 @@ class RPeer:
     target: float
     setup: str = "NULL"
 
-    def time(self, data):
+    def time(self, data, repeats=REPEATS):
         if shutil.which("Rscript") is None:
             raise PeerMissing
         with tempfile.TemporaryDirectory() as name:
@@ -70,7 +70,7 @@ class RPeer:
             numbers.to_numpy(dtype=float).T.tofile(folder / "numbers")
             data.drop(columns=numbers.columns).to_csv(folder / "text", index_label="row")
             script = Path(__file__).with_name("peer.R")
-            code = [self.packages, self.setup, self.run, self.answer]
+            code = [self.packages, self.setup, self.run, self.answer, str(repeats)]
             done = subprocess.run(
                 ["Rscript", script, folder, *code], capture_output=True, text=True
             )

@@ -1,4 +1,4 @@
-# Times one R call for harness.py. Arguments: folder, packages, setup, call, answer.
+# Times one R call for harness.py. Arguments: folder, packages, setup, call, answer, repeats.
 arguments <- commandArgs(trailingOnly = TRUE)
 path <- function(name) file.path(arguments[1], name)
 for (package in strsplit(arguments[2], " ")[[1]]) {
@@ -16,7 +16,7 @@ call <- parse(text = arguments[4])
 now <- function() as.numeric(Sys.time())
 times <- c()
 deadline <- now() + 15
-while (length(times) < 5 && now() < deadline) {
+while (length(times) < as.numeric(arguments[6]) && now() < deadline) {
   count <- 0
   start <- now()
   while ((elapsed <- now() - start) < 0.2) {

@@ -36,6 +36,7 @@ from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
 from rstyle.models.glmnet import cv_glmnet, glmnet
 from rstyle.models.xrnet import tune_xrnet, xrnet
+from rstyle.models.xtune import xtune
 from rstyle.prepare.covariates import covariates
 from rstyle.prepare.genotypes import geno_freq, make_inter, make_main
 from rstyle.prepare.outcomes import sim_eta, sim_out, sim_y
@@ -95,4 +96,5 @@ __all__ = [
     "surv_curves",
     "tune_xrnet",
     "xrnet",
+    "xtune",
 ]

@@ -47,10 +47,10 @@ def parallel_map(
     else:
         stream = (function(shared, task) for task in tasks)
     results = []
-    with _ONE_BLAS_THREAD, closing(stream), closing(_Progress(progress, len(tasks), unit)) as bar:
+    with _ONE_BLAS_THREAD, closing(stream), closing(Progress(progress, len(tasks), unit)) as bar:
         for result in stream:
             results.append(result)
-            bar.show(len(results))
+            bar.advance()
     return results
 
 
@@ -169,25 +169,28 @@ class _BlasLimit:
 _ONE_BLAS_THREAD = _BlasLimit()
 
 
-class _Progress:
+class Progress:
     """A tqdm bar that, unless forced, appears only for long work that someone is watching."""
 
-    def __init__(self, progress: bool | None, total: int, unit: str) -> None:
-        self.total, self.unit = total, unit
+    def __init__(self, progress: bool | None, total: int | None, unit: str) -> None:
+        self.total, self.unit, self.done = total, unit, 0
         self.bar: Any = None
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.wanted = watched if progress is None else progress
         self.appears_at = time.monotonic() + (0 if progress else _PROGRESS_DELAY)
-        self.show(0)
+        self.advance(0)
 
-    def show(self, done: int) -> None:
+    def advance(self, count: int = 1) -> None:
+        """Count finished work."""
+        self.done += count
         if self.bar is not None:
-            self.bar.update(done - self.bar.n)
+            self.bar.update(count)
         elif self.wanted and time.monotonic() >= self.appears_at:
             from tqdm.auto import tqdm
 
-            self.bar = tqdm(total=self.total, initial=done, unit=self.unit)
+            self.bar = tqdm(total=self.total, initial=self.done, unit=self.unit)
 
     def close(self) -> None:
+        """Finish the bar, if it appeared."""
         if self.bar is not None:
             self.bar.close()

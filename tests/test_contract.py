@@ -51,7 +51,7 @@ class Model:
 
 
 def penalized(function, response, point=None, **arguments):
-    if function in (rs.xrnet, rs.tune_xrnet):
+    if function in (rs.xrnet, rs.tune_xrnet, rs.xtune):
         arguments["external"] = pd.concat([EXTERNAL, pd.Series({HOSTILE: 1})])
     if function in (rs.cv_glmnet, rs.cv_bmlasso, rs.tune_xrnet):
         arguments |= {"nfolds": 3, "seed": 0}
@@ -82,6 +82,8 @@ MODELS = {
     "tune_xrnet": penalized(
         rs.tune_xrnet, "case", family="binomial", penalty_main=rs.define_ridge(4)
     ),
+    "xtune": penalized(rs.xtune, "y", weights="w"),
+    "xtune cox": penalized(rs.xtune, "Surv(time, status)", family="cox"),
 }
 
 

@@ -1,2 +1,6 @@
+from rstyle.arrays import Floats
+
 class Likelihood:
     pearson: float
+    def at(self, eta: Floats) -> tuple[float, Floats]: ...
+    def first_intercept(self) -> float: ...

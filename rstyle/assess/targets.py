@@ -109,6 +109,11 @@ class GlmTarget(Target):
             return self.outcome.profile_log_likelihood(eta, np.nan)
         return self.outcome.log_likelihood(eta, dispersion, np.nan)
 
+    def saturated_log_likelihood(self) -> float:
+        """Return the log-likelihood plus half the deviance, which is the same at every eta."""
+        eta = np.zeros(len(self.sample.y))
+        return self.log_likelihood(eta, 1.0) + self.deviance(eta[None]) / 2
+
     def residuals(self, eta: Floats, type: str | None) -> Floats:
         """Return the residuals of `bglm`."""
         return self.outcome.residuals(eta, np.nan, type or "deviance")

@@ -14,6 +14,7 @@ from rstyle.report.style import (
     GREY,
     LIGHT_GREY,
     PLAIN_TEXT,
+    RASTER_POINTS,
     VERMILION,
     panels,
     spread_apart,
@@ -84,19 +85,24 @@ def coefficient_paths(
         axes.plot(
             scale.places, coef[:, column], color=colour, linewidth=1.4, marker=marker, zorder=3
         )
-    _name_ends(axes, scale.places, coef[-1, named], [names[j] for j in named], colours)
+    ends = np.full(len(named), scale.places[-1]), coef[-1, named]
+    _name_ends(axes, scale.places, ends, [names[j] for j in named], colours)
     scale.draw(axes)
     axes.set_ylabel(quantity + f" ({_DRAWN:,} largest of {len(order):,})" * (len(order) > _DRAWN))
     return axes
 
 
 def _name_ends(
-    axes: "Axes", places: Floats, ends: Floats, names: list[str], colours: list[str]
+    axes: "Axes",
+    places: Floats,
+    points: tuple[Floats, Floats],
+    names: list[str],
+    colours: list[str],
 ) -> None:
     """Write names past the last point, in room that is made for them inside the axes."""
     if not names:
         return
-    names = [shorten(name, 20) for name in names]
+    names, (starts, ends) = [shorten(name, 20) for name in names], points
     span, side = float(np.ptp(places)) or 1.0, -1 if places[-1] < places[0] else 1
     room = min((max(map(len, names)) * 0.075 + 0.25) / (axes.bbox.width / axes.figure.dpi), 0.5)
     axes.set_xlim(
@@ -111,8 +117,10 @@ def _name_ends(
         "va": "center",
         "fontsize": 9,
     } | PLAIN_TEXT
-    for name, end, height, colour in zip(names, ends, heights, colours, strict=True):
-        axes.plot([places[-1], at], [end, height], color=colour, linewidth=0.5, scaley=False)
+    for name, start, end, height, colour in zip(names, starts, ends, heights, colours, strict=True):
+        axes.plot(
+            [start, at], [end, height], color=colour, linewidth=0.7, linestyle=":", scaley=False
+        )
         axes.text(at + side * 0.005 * span, height, name, color=colour, **style)
 
 
@@ -156,3 +164,25 @@ def validation_map(
     )
     axes.set(xlabel=across.label, ylabel=up.label, title="Cross-validated loss, with the optimum")
     return axes
+
+
+def shrinkage_scatter(
+    axes: "Axes", log_penalty: Floats, coef: Floats, names: Sequence[str]
+) -> None:
+    """Draw each coefficient against its penalty, and name the largest."""
+    for shown, colour, size in ((coef == 0, GREY, 3), (coef != 0, BLUE, 4.5)):
+        style: dict[str, Any] = {
+            "color": colour,
+            "markersize": size,
+            "markeredgewidth": 0,
+            "alpha": 0.75,
+        }
+        axes.plot(
+            log_penalty[shown], coef[shown], "o", rasterized=shown.sum() > RASTER_POINTS, **style
+        )
+    axes.axhline(0, color=DARK_GREY, linewidth=0.8, zorder=1)
+    named = np.argsort(-abs(coef), kind="stable")[: min(np.count_nonzero(coef), _NAMED)]
+    named = named[coef[named].argsort()]
+    span, ends = np.array([log_penalty.min(), log_penalty.max()]), (log_penalty[named], coef[named])
+    _name_ends(axes, span, ends, [names[j] for j in named], [DARK_GREY] * len(named))
+    axes.set(xlabel="log(penalty)", ylabel="Standardized coefficient")

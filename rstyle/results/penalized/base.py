@@ -42,7 +42,7 @@ class Regression:
         shared = {name: given[name] for name in ("unpenalized", "weights", "offset", "subset")}
         style = Style.COX if family == "cox" else Style.AS_WRITTEN
         design = build_design(given["formula"], call.table, style=style, **shared)
-        regression = cls(design, read_target(design, family, given["ties"]))
+        regression = cls(design, read_target(design, family, given.get("ties", "breslow")))
         if not len(regression.penalized()):
             raise ArgumentError("The model has no penalized column. Add terms, or use bglm.")
         return regression
@@ -169,7 +169,7 @@ class PenalizedFit(Fit):
         """Return every coefficient of one point, or the non-zero ones of several."""
         names, n_classes = self._design.encoder.names.index(), points.path.values[0].shape[1]
         if points.labels is None and n_classes == 1:
-            return _estimates(points.path.coefficients()[0, 0], names)
+            return estimates_frame(points.path.coefficients()[0, 0], names)
         if points.labels is None:
             coef = points.path.coefficients()
             places = np.indices(coef.shape).reshape(3, -1)
@@ -180,25 +180,17 @@ class PenalizedFit(Fit):
         parts += [("class", self._target.classes, places[1])] * (n_classes > 1)
         titles, levels, codes = zip(*parts, ("coefficient", names, places[2]), strict=True)
         index = pd.MultiIndex(levels, codes, names=titles, verify_integrity=False)
-        return _estimates(coef[tuple(places)], index)
+        return estimates_frame(coef[tuple(places)], index)
+
+    def _table_at(self, points: Points, title: str = "") -> Table:
+        coef = self._coef(points)
+        frame = coef.to_frame("estimate") if coef.ndim == 1 else coef
+        return self._nonzero_table(frame, frame.to_numpy().T, title)
 
     def _nonzero_table(self, frame: pd.DataFrame, coef: Floats, title: str = "") -> Table:
         """Keep the rows of `frame`, one for each column, that are non-zero in any row of `coef`."""
-        sizes = abs(coef).max(axis=0) * self._scaling.sd
-        sizes[: self._scaling.intercept] = np.inf
-        rows, n_slopes = np.flatnonzero(sizes), len(sizes) - self._scaling.intercept
-        count = f"{len(rows) - self._scaling.intercept:,} of {n_slopes:,} slopes are non-zero"
-        headers = {name: name for name in frame if name not in WALD_COLUMNS[1:]}
-        headers |= {"estimate": "Estimate"} if "estimate" in frame else {}
-        title = f"Coefficients{title} ({count})"
-        return Table(
-            "coefficients",
-            title,
-            frame.iloc[rows],
-            headers,
-            None,
-            -sizes[rows],
-            " with smaller effects",
+        return nonzero_table(
+            frame, abs(coef).max(axis=0) * self._scaling.sd, self._scaling.intercept, title
         )
 
     def _heading(self, *lines: str) -> str:
@@ -222,7 +214,19 @@ def _index_parts(labels: "pd.Index[Any]", places: Positions) -> list[tuple[Any, 
     ]
 
 
-def _estimates(estimates: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+def estimates_frame(estimates: Floats, index: "pd.Index[Any]") -> pd.DataFrame:
+    """Return `tidy()`'s columns for estimates that have no errors or tests."""
     table = np.full((len(WALD_COLUMNS), len(estimates)), np.nan)
     table[0] = estimates
     return pd.DataFrame(table.T, index, list(WALD_COLUMNS), copy=False)
+
+
+def nonzero_table(frame: pd.DataFrame, sizes: Floats, intercept: bool, title: str = "") -> Table:
+    """Keep the intercept and the rows with an effect. A long table shows those of largest size."""
+    sizes = np.append(np.full(int(intercept), np.inf), sizes[intercept:])
+    rows = np.flatnonzero(sizes)
+    count = f"{len(rows) - intercept:,} of {len(sizes) - intercept:,} slopes are non-zero"
+    headers = {name: name for name in frame if name not in WALD_COLUMNS[1:]}
+    headers |= {"estimate": "Estimate"} if "estimate" in frame else {}
+    title, rest = f"Coefficients{title} ({count})", " with smaller effects"
+    return Table("coefficients", title, frame.iloc[rows], headers, None, -sizes[rows], rest)

@@ -20,8 +20,9 @@ from rstyle.report.paths import SIZE, Scale, coefficient_paths, validation_curve
 from rstyle.report.style import panels
 from rstyle.report.summary import Summary, Table, number
 from rstyle.results.base import Call
-from rstyle.results.penalized.base import PenalizedFit, Points, Regression, read_only, warn_of
+from rstyle.results.penalized.base import Regression, read_only, warn_of
 from rstyle.results.penalized.glmnet import PROBABILITY_CLIP
+from rstyle.results.penalized.point import PointFit
 from rstyle.results.penalized.tuned import Tuned
 from rstyle.solvers.penalized.folds import FoldPoints, OnePoint
 from rstyle.solvers.penalized.spikeslab import SlabMode, SpikeSlabLasso, as_path
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class BmlassoFit(PenalizedFit):
+class BmlassoFit(PointFit):
     """A spike-and-slab lasso at the mode that its iteration reached in `iter` passes.
 
     `df` counts the non-zero slopes. `dispersion` is sigma squared, and 1 unless for gaussian.
@@ -48,7 +49,7 @@ class BmlassoFit(PenalizedFit):
         mode: SlabMode,
     ) -> None:
         super().__init__(call, regression, training.scaling, as_path(training, [mode]))
-        self._estimator, self._mode, self._point = estimator, mode, Points(self._path)
+        self._estimator, self._mode = estimator, mode
         self.df, self.iter, self.dispersion = int(self._path.df[0]), mode.passes, mode.sigma**2
         self.ss = float(estimator.spikes[0]), estimator.slab
 
@@ -67,27 +68,11 @@ class BmlassoFit(PenalizedFit):
         """Each coefficient's final scale, between s0 and s1; infinite where it is unpenalized."""
         return pd.Series(self._mode.scale, self._design.encoder.names.index(), copy=True)
 
-    def coef(self) -> "pd.Series[float]":
-        """Return the coefficients."""
-        return self._coef(self._point)
-
-    def predict(self, newdata: Any = None, type: str = "link", offset: Any = None) -> Any:
-        """Predict the "link", "response" or "class", or list the "nonzero" slopes."""
-        return self._predict(self._point, newdata, type, offset)
-
-    def fitted(self) -> "pd.Series[float]":
-        """Return the model rows' predictions on the response's scale."""
-        return self.predict(type="response")
-
     def residuals(self, type: str | None = None) -> "pd.Series[float]":
         """Return the residuals of `bglm`, or for cox "martingale" or "deviance" ones."""
         return pd.Series(
             self._target.residuals(self._own_eta, type), self._design.rows.index.view()
         )
-
-    def deviance(self) -> float:
-        """Return the residual deviance, without the prior."""
-        return self._deviance(self._point)
 
     def loglik(self) -> float:
         """Return the log-likelihood, without the prior."""
@@ -97,10 +82,6 @@ class BmlassoFit(PenalizedFit):
         """Return the AIC, counting the non-zero coefficients and an estimated sigma."""
         estimates_sigma = self._estimator.dispersion is None
         return -2 * self.loglik() + 2 * (self.df + self._scaling.intercept + estimates_sigma)
-
-    def measure(self, newdata: Any = None, offset: Any = None) -> "pd.Series[float]":
-        """Return the measures of `bglm` or `bcoxph`, for the model rows or new ones."""
-        return self._measure(self._point, newdata, offset)
 
     def tidy(self) -> pd.DataFrame:
         """Return the estimates and `pip`. There are no errors or tests."""

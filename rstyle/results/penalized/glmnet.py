@@ -166,11 +166,6 @@ class GlmnetFit(PenalizedFit):
         with self._regression.training() as training:
             return warn_of(self._estimator.at(-distinct).fit(training)).take(order)
 
-    def _table_at(self, points: Points, title: str = "") -> Table:
-        coef = self._coef(points)
-        frame = coef.to_frame("estimate") if coef.ndim == 1 else coef
-        return self._nonzero_table(frame, frame.to_numpy().T, title)
-
     def _penalty_line(self) -> str:
         alpha = self._estimator.alpha
         kind = {1.0: "lasso", 0.0: "ridge"}.get(alpha, f"elastic net, alpha = {alpha:g}")

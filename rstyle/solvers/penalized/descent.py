@@ -65,7 +65,7 @@ class Descent:
         )
         if np.isnan(start[:, :1]).any():
             start = start.copy()
-            start[:, 0] = 0 if likelihood.is_least_squares else loss.null_intercept()
+            start[:, 0] = 0 if likelihood.is_least_squares else kernel.first_intercept()
         tolerance = tolerance_of(training, control.epsilon * training.scaling.y_scale)
         try:
             self.engine = Abreast(

@@ -1,12 +1,15 @@
 """Standardized columns, described in place of being copied."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rstyle._ext.loss import View
-from rstyle._ext.products import product
+from rstyle._ext.products import gram, product
 from rstyle.arrays import Floats, Positions
+
+_BLOCK_CELLS = 2**19
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,7 @@ class Features:
         """The number of features."""
         return len(self.source)
 
-    def select(self, wanted: Positions) -> "Features":
+    def select(self, wanted: Positions | slice) -> "Features":
         """Return some features, which may repeat."""
         parts = self.source[wanted], self.centre[wanted], self.factor[wanted]
         return Features(self.X, self.derived, self.rows, *parts)
@@ -59,6 +62,20 @@ class Features:
     def dense(self) -> Floats:
         """Return the features as a matrix."""
         return View(self).dense()
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Yield the matrix a few columns at a time, each with their places."""
+        step = max(_BLOCK_CELLS // len(self.rows), 256)
+        for first in range(0, self.width, step):
+            part = slice(first, first + step)
+            yield part, self.select(part).dense()
+
+    def row_kernel(self) -> Floats:
+        """Return the products of the rows with each other."""
+        total = np.zeros((len(self.rows),) * 2, order="F")
+        for _, block in self.blocks():
+            total += gram(np.asfortranarray(block.T))
+        return total
 
     def combine(self, weights: Floats) -> Floats:
         """Return the features times a matrix, in all rows. They must be just X's columns."""

@@ -1,6 +1,7 @@
 """Joins training rows to a penalty, and solves at one level after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -97,6 +98,15 @@ class Problem:
         """Solve several lists of levels at once, each from the start, and join them in order."""
         walks = on_threads(Walk.all_runs, self._walk(), strands, n_jobs)
         return self._path([run for runs in walks for run in runs])
+
+    def stretch(self, multipliers: Floats) -> Iterator[Path]:
+        """Solve with the penalty on each multiplier times beta, in turn and only on demand."""
+        walk, ridge = self._walk(), np.tile(self.terms[:, RIDGE], len(self.start.beta))
+        descent = replace(walk, terms=self.terms.copy()).descent()
+        for multiplier in multipliers:
+            descent.terms[:, RIDGE] = multiplier * ridge
+            beta, _, deviance, settled = descent.run(np.array([[multiplier]]), descent.everything)
+            yield self._path([Run(*walk.by_class(descent.everything, beta), deviance, settled)])
 
     def _walk(self) -> Walk:
         return Walk(self.training, self.features, self.terms, self.group, self.start, self.control)

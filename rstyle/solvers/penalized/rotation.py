@@ -8,14 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from rstyle._ext.products import add_row_products, pivoted_root
+from rstyle._ext.products import pivoted_root
 from rstyle.arrays import Floats, Positions
-from rstyle.solvers.penalized.features import Features
 from rstyle.solvers.penalized.path import RowSpan
 from rstyle.solvers.penalized.penalty import RIDGE, is_smooth, is_unlimited
 from rstyle.solvers.penalized.training import Training
 
-_BLOCK_CELLS = 2**18
 # A column with a smaller share of the typical ridge would drown the others in K's rounding.
 _WEAKEST_RIDGE = 1e-4
 
@@ -48,16 +46,10 @@ def find_rotation(training: Training, terms: Floats) -> Rotation | None:
     if len(replaced) <= 1.2 * n_rows:
         return None
     replaced = replaced[ridge[replaced] >= _WEAKEST_RIDGE * np.median(ridge[replaced])]
-    root, pivots = pivoted_root(_row_kernel(features.select(replaced), ridge[replaced]))
+    chosen = features.select(replaced)
+    root, pivots = pivoted_root(
+        replace(chosen, factor=chosen.factor / ridge[replaced] ** 0.5).row_kernel()
+    )
     weights = np.zeros(features.width)
     weights[replaced] = training.scaling.factor[replaced] / ridge[replaced]
     return Rotation(replaced, root, pivots, RowSpan(features, weights))
-
-
-def _row_kernel(features: Features, ridge: Floats) -> Floats:
-    scaled, n_rows = replace(features, factor=features.factor / ridge**0.5), len(features.rows)
-    kernel, step = np.zeros((n_rows, n_rows), order="F"), max(_BLOCK_CELLS // n_rows, 256)
-    for first in range(0, scaled.width, step):
-        block = np.arange(first, min(first + step, scaled.width))
-        add_row_products(scaled.select(block).dense(), kernel)
-    return kernel

@@ -56,6 +56,11 @@ class Training:
 
 
 def prepare(likelihood: Likelihood, sample: Sample, intercept: bool) -> Training:
+    """Return the rows in the form that the engine fits soonest."""
+    return compressed(standardized(likelihood, sample, intercept))
+
+
+def standardized(likelihood: Likelihood, sample: Sample, intercept: bool) -> Training:
     """Standardize the rows of positive weight. Only tall data with other rows are copied."""
     X, rows = sample.X, likelihood.used_rows(sample)
     response = replace(sample, X=X[:, :0]).take(rows)
@@ -69,10 +74,14 @@ def prepare(likelihood: Likelihood, sample: Sample, intercept: bool) -> Training
     scaling = _describe(X, share, intercept, intercept or likelihood.absorbs_shift, total)
     if likelihood.is_least_squares:
         scaling, response = _centre_response(scaling, response)
-    features = _standardize(X, rows, scaling)
-    training = Training(likelihood, scaling, response, features)
-    if likelihood.is_least_squares and is_tall and X.shape[1] <= _WIDEST_GRAM:
-        return _compressed(likelihood, replace(scaling, gram=_gram(training)))
+    return Training(likelihood, scaling, response, _standardize(X, rows, scaling))
+
+
+def compressed(training: Training) -> Training:
+    """Replace the rows of tall least squares by fewer, and leave any others as they are."""
+    scaling, width = training.scaling, training.features.width
+    if training.likelihood.is_least_squares and 2 * width < scaling.nobs and width <= _WIDEST_GRAM:
+        return _from_gram(training.likelihood, replace(scaling, gram=_gram(training)))
     return training
 
 
@@ -83,7 +92,7 @@ def prepare_without(
     if gram_of is not None and gram_of.gram is not None and intercept:
         scaling = _subtract(likelihood, gram_of, fold.held)
         if scaling is not None:
-            return _compressed(likelihood, scaling)
+            return _from_gram(likelihood, scaling)
     return prepare(likelihood, replace(fold.sample, weights=fold.training_weights()), intercept)
 
 
@@ -127,7 +136,7 @@ def _gram(training: Training) -> Floats:
     return gram
 
 
-def _compressed(likelihood: Likelihood, scaling: Scaling) -> Training:
+def _from_gram(likelihood: Likelihood, scaling: Scaling) -> Training:
     """Replace the rows by a root of their Gram matrix, which has the same sums of squares."""
     assert scaling.gram is not None
     root = np.asfortranarray(pivoted_root(scaling.gram.copy().T)[0].T)

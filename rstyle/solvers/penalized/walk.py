@@ -38,6 +38,12 @@ class Walk:
     start: FreeFit
     control: Control
 
+    def descent(self) -> Descent:
+        """Return an engine at the start."""
+        return Descent(
+            self.training, self.features, self.terms, self.group, self.start.beta, self.control
+        )
+
     def all_runs(self, levels: Floats) -> list[Run]:
         """Solve at every row of levels."""
         return list(self.runs(levels, may_end=False))
@@ -45,8 +51,7 @@ class Walk:
     def runs(self, levels: Floats, may_end: bool) -> Iterator[Run]:
         """Solve at one row of levels after another, for a caller that `may_end` the path early."""
         start, features, lead = self.start, self.features, self._lead_in(levels[0])
-        descent = Descent(self.training, features, self.terms, self.group, start.beta, self.control)
-        levels, screen = np.vstack([lead, levels]), None
+        descent, levels, screen = self.descent(), np.vstack([lead, levels]), None
         if features.width > max(_SCREENED_WIDTH, len(features.X)):
             screen = Screen(features, descent.terms, descent.group, start.gradient.ravel())
         done, candidates = 0, descent.everything
@@ -60,7 +65,7 @@ class Walk:
             done += count
             if wanted.start < count:
                 yield Run(
-                    *self._by_class(candidates, beta[wanted]), deviance[wanted], settled[wanted]
+                    *self.by_class(candidates, beta[wanted]), deviance[wanted], settled[wanted]
                 )
 
     def _stride(self, descent: Descent, may_end: bool) -> int:
@@ -82,7 +87,8 @@ class Walk:
         count = min(int(np.log(excess) / -np.log(_LEAD_RATIO)), _LONGEST_LEAD)
         return _LEAD_RATIO ** -np.arange(count, 0, -1)[:, None] * first
 
-    def _by_class(self, candidates: Positions, beta: Floats) -> tuple[Positions, Floats]:
+    def by_class(self, candidates: Positions, beta: Floats) -> tuple[Positions, Floats]:
+        """Return the non-zero features, and their values by point and class."""
         used, n_classes = np.flatnonzero(beta.any(axis=0)), len(self.start.beta)
         if n_classes == 1:
             return candidates[used], beta[:, None, used]
