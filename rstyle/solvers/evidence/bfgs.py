@@ -36,7 +36,7 @@ def minimize(
     for steps in range(maxit):
         if abs(gradient).max() < epsilon:
             return Minimum(x, steps, True)
-        step: Floats = -np.linalg.solve(hessian, gradient)
+        step = -np.asarray(np.linalg.solve(hessian, gradient))
         step *= min(1, _LONGEST_STEP / abs(step).max())
         for _ in range(_MOST_HALVINGS):
             tried, slope = function(x + step)
