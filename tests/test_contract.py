@@ -262,7 +262,7 @@ def test_warns_when_it_does_not_converge(model, data):
     assert not fit.converged
     assert seen[0].filename == __file__
     with pytest.warns(rs.ConvergenceWarning) as seen:
-        assert not fit.cv(nfolds=3, n_jobs=2).converged
+        assert not fit.cv(nfolds=3, seed=1, n_jobs=2).converged
     assert any("3 of 3 folds" in str(warning.message) for warning in seen)
 
 

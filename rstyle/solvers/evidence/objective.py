@@ -99,11 +99,9 @@ class Objective:
         self.start = np.zeros(self.size + (noise is None))
         self.start[0] = np.log(settings.penalty(1 / len(meta.group)))
         self.start[self.size :] = np.log(_FIRST_NOISE)
-        self.on_step: Callable[[], None] = lambda: None
 
     def __call__(self, x: Floats) -> tuple[float, Floats]:
         """Return F and its gradient. F is infinite where the mode cannot be found."""
-        self.on_step()
         self.last, (penalties, noise) = x, self._parameters(x)
         try:
             found = self.found = self.evidence.evaluate(self.settings.variance(penalties), noise)
@@ -120,11 +118,16 @@ class Objective:
             )
         return self.value, gradient
 
-    def minimize(self) -> Tuning:
-        """Return the minimum that is reached from the start."""
+    def minimize(self, on_step: Callable[[], None]) -> Tuning:
+        """Return the minimum reached from the start, calling `on_step` at each evaluation."""
+
+        def counted(x: Floats) -> tuple[float, Floats]:
+            on_step()
+            return self(x)
+
         try:
             x, steps, converged = minimize(
-                self,
+                counted,
                 self.start,
                 self._guess_hessian,
                 self.settings.epsilon,
@@ -132,8 +135,7 @@ class Objective:
             )
         except np.linalg.LinAlgError:
             raise DataError(
-                "The marginal likelihood cannot be evaluated. Check the offset and the weights, "
-                "and that any LD matrix is positive semi-definite."
+                "The marginal likelihood cannot be evaluated. Check the offset and the weights."
             ) from None
         if not np.array_equal(x, self.last):
             self(x)

@@ -86,10 +86,7 @@ class Xtune:
         rows = standardized(self.likelihood, sample, not self.likelihood.absorbs_shift)
         training = compressed(rows)
         working = Working(training, self.penalized, self.standardize)
-        objective = self._objective(working)
-        objective.on_step = on_step
-        tuning = objective.minimize()
-        del objective  # Frees its matrices.
+        tuning = self._objective(working).minimize(on_step)
         if training is not rows and self.multiplier is None:
             working = Working(rows, self.penalized, self.standardize)
         choice = _SecondStep(self, training, working, tuning).choose()
