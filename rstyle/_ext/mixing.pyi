@@ -1,0 +1,3 @@
+from rstyle.arrays import Floats, Positions
+
+def diagnose(values: Floats, order: Positions, scores: Floats, n_chains: int) -> Floats: ...

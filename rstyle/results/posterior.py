@@ -1,0 +1,207 @@
+"""A fit that is a sample from the posterior."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle._ext.products import product
+from rstyle.arrays import Floats, Sample
+from rstyle.assess.chains import Draws
+from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
+from rstyle.assess.folds import choose_folds
+from rstyle.assess.glm import GlmOutcome
+from rstyle.assess.wald import WALD_COLUMNS, wald_columns
+from rstyle.checks import check_memory, one_of
+from rstyle.errors import ArgumentError, ConvergenceWarning, warn
+from rstyle.formula.design import Design
+from rstyle.formula.names import Names
+from rstyle.report.summary import Table, number
+from rstyle.report.traces import Trace, trace_plot
+from rstyle.results.base import Call, Fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_RHAT = 1.05
+"""Above this a fit has not converged."""
+
+_PRINTED, _TRACES = 8, 6
+_TIDY_COLUMNS = Names([*WALD_COLUMNS, "rhat", "ess"])
+
+
+class PosteriorFit(Fit, ABC):
+    """Draws of the coefficients, in the order of the design's columns.
+
+    A model that knows moments or intervals better than its draws show overrides `_mean`, `_sd`,
+    `_covariance` or `_interval`.
+    """
+
+    def __init__(
+        self, call: Call, design: Design, sample: Sample, outcome: GlmOutcome, draws: Draws
+    ) -> None:
+        super().__init__(call, design)
+        self._sample, self._outcome, self._draws = sample, outcome, draws
+        self.nobs = int(np.count_nonzero(sample.weights))
+
+    @abstractmethod
+    def _fold_solver(self) -> FoldSolver:
+        """Return what refits a fold. Its solutions are scored by the outcome's `score_fold`."""
+
+    @abstractmethod
+    def _other_draws(self) -> tuple[list[str], Draws]:
+        """Return the names and draws of what is monitored beside the coefficients."""
+
+    @property
+    def converged(self) -> bool:
+        """Whether every coefficient's rhat is at most 1.05."""
+        return not self._draws.problems(self._names.list, MOST_RHAT)
+
+    @property
+    def draws(self) -> pd.DataFrame:
+        """A column for each coefficient, with the chains end to end."""
+        return pd.DataFrame(self._draws.stacked, columns=self._names.index(), copy=True)
+
+    def coef(self, type: str = "mean") -> "pd.Series[float]":
+        """Return each coefficient's posterior "mean" or "median"."""
+        is_mean = one_of("type", type, ("mean", "median")) == "mean"
+        values = self._mean.copy() if is_mean else self._draws.quantiles([0.5])[0]
+        return pd.Series(values, self._names.index(), copy=False)
+
+    def vcov(self) -> pd.DataFrame:
+        """Return the coefficients' posterior covariance matrix."""
+        size, names = len(self._mean), self._names
+        check_memory("The covariance matrix", size, size, "Take the columns you need from draws.")
+        return pd.DataFrame(self._covariance(), names.index(), names.index(), copy=False)
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Return equal-tailed credible intervals, with R's column names, such as "2.5 %"."""
+        ends = self._interval(level).T
+        columns = [f"{50 + side * 50 * level:.6g} %" for side in (-1, 1)]
+        return pd.DataFrame(ends, self._names.index(), columns, copy=False)
+
+    def tidy(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Return posterior means and sds, equal-tailed intervals, rhat and bulk ess.
+
+        `statistic` is estimate / std_error, and its normal `p_value` is only a rough guide.
+        """
+        return self._tidy_frame(level, _TIDY_COLUMNS)
+
+    def fitted(self) -> "pd.Series[float]":
+        """Return the posterior mean of each model row's mean response."""
+        return pd.Series(self._fitted(), self._design.rows.index.view(), copy=False)
+
+    def residuals(self) -> "pd.Series[float]":
+        """Return the response less `fitted()`."""
+        return self._sample.y - self.fitted()
+
+    def cv(
+        self,
+        nfolds: int = 10,
+        ncv: int = 1,
+        foldid: Any = None,
+        seed: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> CrossValidation:
+        """Cross-validate, `ncv` times over. Each fold learns everything afresh from its own rows.
+
+        `foldid` gives a label to each model row, with a column for each repeat. `seed` draws the
+        folds, while their chains follow the fit's seed.
+        """
+        folds = choose_folds(self._design, self._outcome, nfolds, ncv, foldid, seed)
+        solver = self._fold_solver()
+        experiment = Experiment(solver, self._design, self._sample, folds, n_jobs, progress)
+        return cross_validate(experiment, self._outcome, self._title())
+
+    def to_xarray(self) -> Any:
+        """Return the draws as an xarray Dataset over chain and draw, which ArviZ reads."""
+        try:
+            import xarray
+        except ImportError as error:
+            raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
+        (names, others), (chains, length, _) = self._other_draws(), self._draws.values.shape
+        variables = {"coef": (("chain", "draw", "coefficient"), self._draws.values.copy())} | {
+            name: (("chain", "draw"), others.values[..., j].copy()) for j, name in enumerate(names)
+        }
+        labels = {"chain": range(chains), "draw": range(length), "coefficient": self._names.list}
+        return xarray.Dataset(variables, labels)
+
+    @property
+    def _names(self) -> Names:
+        return self._design.encoder.names
+
+    @cached_property
+    def _mean(self) -> Floats:
+        return self._draws.stacked.mean(axis=0)
+
+    @cached_property
+    def _sd(self) -> Floats:
+        return self._draws.stacked.std(axis=0, ddof=1)
+
+    def _covariance(self) -> Floats:
+        """Return a new array."""
+        centred = self._draws.stacked - self._draws.stacked.mean(axis=0)
+        return product(centred.T, centred) / (len(centred) - 1)
+
+    def _interval(self, level: float) -> Floats:
+        return self._draws.interval(level)
+
+    def _fitted(self) -> Floats:
+        return self._sample.eta(self._mean)
+
+    def _tidy_frame(self, level: float, columns: Names, *more: Floats) -> pd.DataFrame:
+        tests = wald_columns(self._mean, self._sd, math.inf, level)[:4]
+        table = np.vstack([tests, self._interval(level), self._draws.mixing, *more])
+        return pd.DataFrame(table.T, self._names.index(), columns.index(), copy=False)
+
+    def _warn_unless_converged(self) -> None:
+        for problem in self._draws.problems(self._names.list, MOST_RHAT):
+            warn(problem, ConvergenceWarning)
+
+    def _trace_plot(self, vars: Any, ax: Any, leading: int) -> "Axes":
+        """Draw `vars`, or else the `leading` other draws and the coefficients that mix worst."""
+        names, others = self._other_draws()
+        if vars is None:
+            shown = [*range(len(names))][:leading]
+            columns = np.argsort(self._draws.mixing[1], kind="stable")[: _TRACES - len(shown)]
+        else:
+            wanted = [vars] if isinstance(vars, str) else list(vars)
+            if not wanted:
+                raise ArgumentError("vars must name at least one coefficient or term.")
+            shown = [names.index(name) for name in wanted if name in names]
+            columns = self._design.encoder.find([v for v in wanted if v not in names], "vars")
+        traces = [
+            Trace(labels[j], draws.values[..., j], *draws.mixing[:, j])
+            for labels, draws, chosen in [
+                (names, others, shown),
+                (self._names.list, self._draws, columns.tolist()),
+            ]
+            for j in chosen
+        ]
+        return trace_plot(traces, ax)
+
+    def _coefficient_table(self, rank: Floats, rank_meaning: str) -> Table:
+        """Lay `tidy()` out. A long table shows the rows that are lowest in `rank`."""
+        frame = self.tidy()
+        headers = {
+            "estimate": "Mean",
+            "std_error": "SD",
+            "conf_low": "2.5 %",
+            "conf_high": "97.5 %",
+        }
+        headers |= {name: name for name in ("pip", "rhat", "ess") if name in frame}
+        frame["ess"] = frame["ess"].round().astype(int)
+        return Table("coefficients", "Coefficients", frame, headers, None, rank, rank_meaning)
+
+    def _coefficient_lines(self) -> str:
+        names, coef = self._names.list[:_PRINTED], self._mean
+        width = max(map(len, names), default=0)
+        lines = [
+            f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
+        ]
+        more = [f"  ... and {len(coef) - _PRINTED:,} more"] * (len(coef) > _PRINTED)
+        return "\n".join(["Posterior means:", *lines, *more])
