@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rstyle._ext.products import product
-from rstyle.arrays import Floats, Sample
+from rstyle.arrays import Floats, Positions, Sample
 from rstyle.assess.chains import Draws
 from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
 from rstyle.assess.folds import choose_folds
@@ -34,8 +34,9 @@ _TIDY_COLUMNS = Names([*WALD_COLUMNS, "rhat", "ess"])
 
 
 class PosteriorFit(Fit, ABC):
-    """Draws of the coefficients, in the order of the design's columns.
+    """Draws of the coefficients.
 
+    Arrays follow the design's columns, while users see the intercept and unpenalized ones first.
     A model that knows moments or intervals better than its draws show overrides `_mean`, `_sd`,
     `_covariance` or `_interval`.
     """
@@ -63,25 +64,25 @@ class PosteriorFit(Fit, ABC):
     @property
     def draws(self) -> pd.DataFrame:
         """A column for each coefficient, with the chains end to end."""
-        return pd.DataFrame(self._draws.stacked, columns=self._names.index(), copy=True)
+        return pd.DataFrame(self._draws.stacked[:, self._order], columns=self._labels, copy=False)
 
     def coef(self, type: str = "mean") -> "pd.Series[float]":
         """Return each coefficient's posterior "mean" or "median"."""
         is_mean = one_of("type", type, ("mean", "median")) == "mean"
-        values = self._mean.copy() if is_mean else self._draws.quantiles([0.5])[0]
-        return pd.Series(values, self._names.index(), copy=False)
+        values = self._mean if is_mean else self._draws.quantiles([0.5])[0]
+        return pd.Series(values[self._order], self._labels, copy=False)
 
     def vcov(self) -> pd.DataFrame:
         """Return the coefficients' posterior covariance matrix."""
-        size, names = len(self._mean), self._names
+        size, shown = len(self._mean), np.ix_(self._order, self._order)
         check_memory("The covariance matrix", size, size, "Take the columns you need from draws.")
-        return pd.DataFrame(self._covariance(), names.index(), names.index(), copy=False)
+        return pd.DataFrame(self._covariance()[shown], self._labels, self._labels, copy=False)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return equal-tailed credible intervals, with R's column names, such as "2.5 %"."""
-        ends = self._interval(level).T
+        ends = self._interval(level).T[self._order]
         columns = [f"{50 + side * 50 * level:.6g} %" for side in (-1, 1)]
-        return pd.DataFrame(ends, self._names.index(), columns, copy=False)
+        return pd.DataFrame(ends, self._labels, columns, copy=False)
 
     def tidy(self, *, level: float = 0.95) -> pd.DataFrame:
         """Return posterior means and sds, equal-tailed intervals, rhat and bulk ess.
@@ -124,15 +125,28 @@ class PosteriorFit(Fit, ABC):
         except ImportError as error:
             raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
         (names, others), (chains, length, _) = self._other_draws(), self._draws.values.shape
-        variables = {"coef": (("chain", "draw", "coefficient"), self._draws.values.copy())} | {
+        coef = self._draws.values[..., self._order]
+        variables = {"coef": (("chain", "draw", "coefficient"), coef)} | {
             name: (("chain", "draw"), others.values[..., j].copy()) for j, name in enumerate(names)
         }
-        labels = {"chain": range(chains), "draw": range(length), "coefficient": self._names.list}
+        labels = {"chain": range(chains), "draw": range(length), "coefficient": list(self._labels)}
         return xarray.Dataset(variables, labels)
 
     @property
     def _names(self) -> Names:
         return self._design.encoder.names
+
+    @cached_property
+    def _order(self) -> Positions:
+        """The design's columns, in the order that users see."""
+        encoder = self._design.encoder
+        is_late = np.arange(encoder.size) >= encoder.intercept
+        is_late[encoder.unpenalized()] = False
+        return is_late.argsort(kind="stable")
+
+    @property
+    def _labels(self) -> "pd.Index[str]":
+        return self._names.index().take(self._order)
 
     @cached_property
     def _mean(self) -> Floats:
@@ -143,7 +157,6 @@ class PosteriorFit(Fit, ABC):
         return self._draws.stacked.std(axis=0, ddof=1)
 
     def _covariance(self) -> Floats:
-        """Return a new array."""
         centred = self._draws.stacked - self._draws.stacked.mean(axis=0)
         return product(centred.T, centred) / (len(centred) - 1)
 
@@ -156,7 +169,7 @@ class PosteriorFit(Fit, ABC):
     def _tidy_frame(self, level: float, columns: Names, *more: Floats) -> pd.DataFrame:
         tests = wald_columns(self._mean, self._sd, math.inf, level)[:4]
         table = np.vstack([tests, self._interval(level), self._draws.mixing, *more])
-        return pd.DataFrame(table.T, self._names.index(), columns.index(), copy=False)
+        return pd.DataFrame(table.T[self._order], self._labels, columns.index(), copy=False)
 
     def _warn_unless_converged(self) -> None:
         for problem in self._draws.problems(self._names.list, MOST_RHAT):
@@ -186,7 +199,7 @@ class PosteriorFit(Fit, ABC):
 
     def _coefficient_table(self, rank: Floats, rank_meaning: str) -> Table:
         """Lay `tidy()` out. A long table shows the rows that are lowest in `rank`."""
-        frame = self.tidy()
+        frame, rank = self.tidy(), rank[self._order]
         headers = {
             "estimate": "Mean",
             "std_error": "SD",
@@ -198,7 +211,7 @@ class PosteriorFit(Fit, ABC):
         return Table("coefficients", "Coefficients", frame, headers, None, rank, rank_meaning)
 
     def _coefficient_lines(self) -> str:
-        names, coef = self._names.list[:_PRINTED], self._mean
+        names, coef = list(self._labels[:_PRINTED]), self._mean[self._order]
         width = max(map(len, names), default=0)
         lines = [
             f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
