@@ -12,6 +12,9 @@ from rstyle.arrays import Floats
 from rstyle.checks import number_between
 from rstyle.errors import listed
 
+MOST_RHAT = 1.05
+"""Above this a fit has not converged."""
+
 _BLOCK_CELLS = 2**17  # Sorting works on copies of this size, which stay in the cache.
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rstyle._ext.products import product
 from rstyle.arrays import Floats, Positions, Sample
-from rstyle.assess.chains import Draws
+from rstyle.assess.chains import MOST_RHAT, Draws
 from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
 from rstyle.assess.folds import choose_folds
 from rstyle.assess.glm import GlmOutcome
@@ -19,17 +19,15 @@ from rstyle.checks import check_memory, one_of
 from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
 from rstyle.formula.names import Names
-from rstyle.report.summary import Table, number
+from rstyle.report.coefficients import coefficient_lines
+from rstyle.report.summary import Table
 from rstyle.report.traces import Trace, trace_plot
 from rstyle.results.base import Call, Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_RHAT = 1.05
-"""Above this a fit has not converged."""
-
-_PRINTED, _TRACES = 8, 6
+_TRACES = 6
 _TIDY_COLUMNS = Names([*WALD_COLUMNS, "rhat", "ess"])
 
 
@@ -211,10 +209,4 @@ class PosteriorFit(Fit, ABC):
         return Table("coefficients", "Coefficients", frame, headers, None, rank, rank_meaning)
 
     def _coefficient_lines(self) -> str:
-        names, coef = list(self._labels[:_PRINTED]), self._mean[self._order]
-        width = max(map(len, names), default=0)
-        lines = [
-            f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
-        ]
-        more = [f"  ... and {len(coef) - _PRINTED:,} more"] * (len(coef) > _PRINTED)
-        return "\n".join(["Posterior means:", *lines, *more])
+        return coefficient_lines("Posterior means", self._labels, self._mean[self._order])

@@ -39,7 +39,7 @@ class Schedule:
             whole_number("chains", chains, 1),
             whole_number("draws", draws, _LEAST_DRAWS),
             whole_number("burnin", burnin, 0),
-            tuple(generators(seed, 1)[0].bit_generator.random_raw(2).tolist()),
+            fixed_entropy(seed),
             n_jobs,
             progress,
         )
@@ -66,3 +66,8 @@ class Schedule:
         return parallel_map(
             chain, shared, streams, n_jobs=self.n_jobs, progress=self.progress, unit="chain"
         )
+
+
+def fixed_entropy(seed: Any) -> tuple[int, ...]:
+    """Turn any seed, even None or a Generator, into one that gives the same streams each time."""
+    return tuple(generators(seed, 1)[0].bit_generator.random_raw(2).tolist())

@@ -1,0 +1,3 @@
+from rstyle.arrays import Floats
+
+def to_risks(eta: Floats, offset: Floats) -> None: ...

@@ -1,0 +1,49 @@
+"""Quantile g-computation."""
+
+from typing import Any
+
+import numpy as np
+
+from rstyle.errors import DataError
+from rstyle.formula.exposures import build_mixture
+from rstyle.priors.distributions import Student
+from rstyle.priors.resolve import uniform_prior
+from rstyle.results.base import Call
+from rstyle.results.mixtures.comparators import QgcompFit
+from rstyle.solvers.em import EmEstimator
+
+
+def qgcomp(
+    formula: str,
+    data: Any,
+    *,
+    quantiles: int | None = 4,
+    unpenalized: str | None = None,
+    family: Any = "gaussian",
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+) -> QgcompFit:
+    """Estimate the effect of raising every exposure by one quantile (Keil and others, 2020).
+
+    This fits a GLM on the scores and sets all exposures to each score in turn. psi is the slope of
+    the mean linear predictor on that score: with main effects only, the sum of their coefficients.
+    Arguments are as in `bhrm`. With `quantiles=None`, the exposures go from 0 to 1.
+
+    >>> import rstyle as rs
+    >>> x = rs.sim_x(300, 4, corr=0.7, seed=1)
+    >>> study = x.assign(y=rs.sim_y(x, coefs={"x1": 0.6, "x2": 0.4}, seed=2).y_normal)
+    >>> rs.qgcomp("y ~ .", study).psi[["estimate", "std_error"]].round(2).to_dict()
+    {'estimate': 0.94, 'std_error': 0.06}
+    """
+    call = Call.record(qgcomp, locals())
+    mixture = build_mixture(call.arguments)
+    if not mixture.numeric:
+        raise DataError("qgcomp needs a numeric exposure, but the candidates read only factors.")
+    if (size := mixture.design.encoder.size) >= mixture.n:
+        raise DataError(
+            f"qgcomp needs more rows than its {size:,} coefficients, but has {mixture.n:,}. "
+            "Use bhrm with selection=True."
+        )
+    flat = uniform_prior(Student(scale=np.inf), size, True)
+    return QgcompFit(call, mixture, EmEstimator(mixture.family, flat, epsilon=1e-10))
