@@ -14,6 +14,7 @@ from rstyle.arrays import Floats, Positions
 from rstyle.errors import ArgumentError, DataError, DataWarning, did_you_mean, listed, warn
 from rstyle.formula.columns import read_value
 from rstyle.formula.exposures import Mixture, variables_of
+from rstyle.formula.names import unquoted
 from rstyle.formula.rows import in_row_order
 from rstyle.formula.scores import ValueTable, is_numeric
 from rstyle.formula.table import Table, as_table
@@ -147,7 +148,7 @@ def _changes(given: Any, mixture: Mixture, table: Table) -> dict[str, Value]:
         raise ArgumentError(f"A profile must be {_FORMS}, not {type(given).__name__}.")
     changes, known = {}, set(mixture.exposures)
     for key, setting in given.items():
-        if (name := str(key) if str(key) in known else str(key).strip("`")) not in known:
+        if (name := str(key) if str(key) in known else unquoted(str(key))) not in known:
             raise ArgumentError(
                 f"A profile names {name!r}, which is not an exposure."
                 f"{did_you_mean(name, known)} The exposures are {listed(mixture.exposures)}."

@@ -131,6 +131,12 @@ def test_binomial_weights_and_counts_are_repeated_rows(data):
         assert_frame_equal(fit.gcomp(0, 1).iloc[:, :5], other.gcomp(0, 1).iloc[:, :5], atol=1e-6)
 
 
+def test_external_finds_an_interaction_in_either_order(data):
+    rows = [pd.Series({"x1": 1, "x2": 1, name: 2}) for name in ("x1:x2", "x2:x1")]
+    one, other = (rs.bhrm("y ~ x1 * x2", data, w=0.5, external=external) for external in rows)
+    assert_series_equal(one.coef(), other.coef())
+
+
 def test_more_exposures_than_rows_and_duplicates():
     data = study(8, p=7, seed=1).assign(copy=lambda d: d.x1)
     formula = "y ~ x1 + x2 + x3 + x4 + x5 + x6 + x7 + copy"

@@ -242,12 +242,12 @@ class BhrmFit(PosteriorFit):
     def _models_table(self) -> Table:
         best = self._best_models(_BEST_MODELS, with_forced=False)
         terms = [shorten(text, 200) for text in best["terms"]]
-        best["terms"] = [text.ljust(max(map(len, terms))) for text in terms]
+        best["label"] = [text.ljust(max(map(len, terms))) for text in terms]
         best.index += 1
         title = "Best models" + ", without the forced terms" * bool(
             self._averager.candidates.n_forced
         )
-        headers = {"probability": "Probability", "terms": "Terms".ljust(len(best["terms"][1]))}
+        headers = {"probability": "Probability", "label": "Terms".ljust(len(best["label"][1]))}
         return Table("models", title, best, headers)
 
     def _rank(self) -> Floats:

@@ -15,9 +15,9 @@ from rstyle.priors.distributions import Student
 from rstyle.priors.resolve import uniform_prior
 from rstyle.solvers.em import EmEstimator
 from rstyle.solvers.mode import Mode
+from rstyle.solvers.penalized.descent import Control
 from rstyle.solvers.penalized.elasticnet import ElasticNet
 from rstyle.solvers.penalized.path import Path
-from rstyle.solvers.penalized.problem import Control
 from rstyle.solvers.penalized.training import prepare
 
 _CONTROL = Control(1e-10, 10_000)
