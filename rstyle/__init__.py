@@ -32,9 +32,12 @@ from rstyle.likelihoods.families import (
 )
 from rstyle.models.bcoxph import bcoxph
 from rstyle.models.bglm import bglm, mbglm
+from rstyle.models.bhrm import bhrm
 from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
 from rstyle.models.glmnet import cv_glmnet, glmnet
+from rstyle.models.qgcomp import qgcomp
+from rstyle.models.wqs import wqs
 from rstyle.models.xrnet import tune_xrnet, xrnet
 from rstyle.prepare.covariates import covariates
 from rstyle.prepare.genotypes import geno_freq, make_inter, make_main
@@ -61,6 +64,7 @@ __all__ = [
     "auc_cox",
     "bcoxph",
     "bglm",
+    "bhrm",
     "binomial",
     "bmlasso",
     "bpolr",
@@ -86,6 +90,7 @@ __all__ = [
     "mt",
     "pe_cox",
     "poisson",
+    "qgcomp",
     "quasibinomial",
     "quasipoisson",
     "sim_eta",
@@ -94,5 +99,6 @@ __all__ = [
     "sim_y",
     "surv_curves",
     "tune_xrnet",
+    "wqs",
     "xrnet",
 ]
