@@ -32,9 +32,12 @@ from rstyle.likelihoods.families import (
 )
 from rstyle.models.bcoxph import bcoxph
 from rstyle.models.bglm import bglm, mbglm
+from rstyle.models.bhrm import bhrm
 from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
 from rstyle.models.glmnet import cv_glmnet, glmnet
+from rstyle.models.qgcomp import qgcomp
+from rstyle.models.wqs import wqs
 from rstyle.models.xrnet import tune_xrnet, xrnet
 from rstyle.models.xtune import xtune
 from rstyle.prepare.covariates import covariates
@@ -62,6 +65,7 @@ __all__ = [
     "auc_cox",
     "bcoxph",
     "bglm",
+    "bhrm",
     "binomial",
     "bmlasso",
     "bpolr",
@@ -87,6 +91,7 @@ __all__ = [
     "mt",
     "pe_cox",
     "poisson",
+    "qgcomp",
     "quasibinomial",
     "quasipoisson",
     "sim_eta",
@@ -95,6 +100,7 @@ __all__ = [
     "sim_y",
     "surv_curves",
     "tune_xrnet",
+    "wqs",
     "xrnet",
     "xtune",
 ]
