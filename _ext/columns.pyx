@@ -192,7 +192,7 @@ cdef dispatched shifted_sums(
 def weighted_moments(const double[::1, :] X, const double[::1] share):
     """Return two rows: each column's mean and sd, under weights that sum to 1.
 
-    The sd is exactly 0 for a column that is constant in the rows of positive weight.
+    The sd is exactly 0 for a column that is constant, but for rounding, in the rows of positive weight.
     """
     result = np.empty((2, X.shape[1]))
     cdef double[:, ::1] out = result
@@ -212,6 +212,8 @@ def weighted_moments(const double[::1, :] X, const double[::1] share):
                 shift += unit * sums[0]
                 weighted_sums(&X[0, j], &share[0], n, shift, 1 / unit, sums)
             out[0, j], out[1, j] = shift + unit * sums[0], unit * sqrt(fmax(sums[1] - sums[0] * sums[0], 0))
+            if out[1, j] < 1e-14 * fabs(out[0, j]):
+                out[1, j] = 0
     return result
 
 

@@ -5,7 +5,7 @@ sum of rho at risk and E that of the events. Step k has f = k / d under Efron an
 the denominator D = R - f E, and the hazard increment w / D.
 """
 
-from libc.math cimport INFINITY, NAN, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, log, sqrt
 
 from rstyle._ext.columns cimport Columns, scale_rows
 from rstyle._ext.elementary cimport bounded_exp, clip
@@ -35,10 +35,14 @@ cdef class Cox(Likelihood):
 
     `risk` is exp(eta) over the largest in its stratum, whose log is `shift`, and `exposure` is the
     hazard that a row met, so that their product is its expected number of events.
+
+    If risks are too far apart for that and the kernel `slides`, each event time takes the largest
+    risk in its own set. That needs sets that only grow, so it is not for start-stop data.
     """
 
     cdef RiskSets sets
-    cdef bint efron
+    cdef bint efron, has_slid
+    cdef public bint slides
     cdef const double* eta
     cdef readonly double[::1] shift, risk, rho, exposure
     cdef readonly double[:, ::1] steps
@@ -75,12 +79,20 @@ cdef class Cox(Likelihood):
         return total
 
     cdef bint evaluate(self, const double* eta) noexcept nogil:
+        self.eta = eta
+        self.find_shifts(eta)
+        if Cox.sum_up(self, eta):
+            return True
+        if not self.slides or self.sets.leaving is not None:
+            return False
+        Cox.slide_shifts(self, eta)
+        return Cox.sum_up(self, eta)
+
+    cdef bint sum_up(self, const double* eta) noexcept nogil:
         cdef Py_ssize_t i, t
         cdef Running running
         cdef const double* weight = &self.sets.weight[0]
         cdef const double* status = &self.sets.status[0]
-        self.eta = eta
-        self.find_shifts(eta)
         relative_risks(eta, &self.shift[0], weight, self.n_rows, &self.risk[0], &self.rho[0])
         self.sets.sum_at_risk(
             &self.rho[0], Column(NULL, 0, 1), 0, self.sets.n_times, &running,
@@ -99,12 +111,30 @@ cdef class Cox(Likelihood):
     cdef void find_shifts(self, const double* eta) noexcept nogil:
         cdef Py_ssize_t i, opening = 0
         cdef double largest = -INFINITY
+        for i in range(self.sets.n_times if self.has_slid else 0):
+            self.sets.times[i].carry = 1
+        self.has_slid = False
         for i in range(self.n_rows):
             if eta[i] > largest and self.sets.weight[i] > 0:
                 largest = eta[i]
             if i + 1 == self.n_rows or self.sets.stratum[i + 1] != self.sets.stratum[i]:
                 fill(&self.shift[opening], i + 1 - opening, largest)
                 opening, largest = i + 1, -INFINITY
+
+    cdef void slide_shifts(self, const double* eta) noexcept nogil:
+        """Give the rows that enter at each time the largest eta then at risk."""
+        cdef Py_ssize_t i, t, entered
+        cdef double largest = 0, before
+        cdef EventTime* time
+        self.has_slid = True
+        for t in range(self.sets.n_times):
+            time, entered = &self.sets.times[t], self.sets.entered_before(t)
+            before = largest = -1e300 if entered == time.opening else largest
+            for i in range(entered, time.end):
+                if eta[i] > largest and self.sets.weight[i] > 0:
+                    largest = eta[i]
+            fill(&self.shift[entered], time.end - entered, largest)
+            time.carry = exp(before - largest)
 
     cdef void take_steps(self, Py_ssize_t t) noexcept nogil:
         cdef Py_ssize_t k, count = self.sets.times[t].count if self.efron else 1
@@ -154,13 +184,13 @@ cdef class RightCensored(Cox):
     """
 
     cdef unsigned char[::1] place
-    cdef double[::1] frozen_rho, on_new, on_old
+    cdef double[::1] frozen_rho, on_new, on_old, kept
 
     def __init__(self, RiskSets sets, const double[::1] offset, bint efron):
         super().__init__(sets, offset, efron)
         cdef Py_ssize_t i, t, n = self.n_rows
         self.frozen_rho, self.on_new, self.on_old = np.empty(n), np.empty(n), np.empty(n)
-        self.place = np.empty(n, dtype=np.uint8)
+        self.kept, self.place, self.slides = np.empty(n), np.empty(n, dtype=np.uint8), True
         for i in range(n):
             self.place[i] = ENDS_BLOCK + (i + 1 == n or sets.stratum[i + 1] != sets.stratum[i])
         for t in range(sets.n_times):
@@ -185,7 +215,10 @@ cdef class RightCensored(Cox):
                 t += 1
             size = sqrt(before * (later / (before + own) + share) * own)
             self.on_new[i], self.on_old[i] = size / own, size / before if before else 0
-            before, own = before + own if self.place[i] == ENDS_BLOCK else 0, 0
+            self.kept[i] = self.place[i] == ENDS_BLOCK
+            if self.has_slid and self.kept[i]:
+                self.kept[i] = exp(self.shift[i] - self.shift[i + 1])
+            before, own = (before + own) * self.kept[i], 0
 
     cdef void root(
         self, Columns columns, Py_ssize_t j, Py_ssize_t first, Py_ssize_t count, double* out
@@ -196,7 +229,7 @@ cdef class RightCensored(Cox):
         contrast_rows(
             Column(column(columns.X, s) + first, columns.centre[s], columns.factor[s]), count,
             &self.frozen_rho[first], &self.on_new[first], &self.on_old[first], &self.place[first],
-            &columns.carried[j, 0], out,
+            &self.kept[first], &columns.carried[j, 0], out,
         )
 
 
@@ -267,7 +300,7 @@ cdef dispatched relative_risks(
 
 cdef dispatched contrast_rows(
     Column x, Py_ssize_t count, const double* rho, const double* on_new, const double* on_old,
-    const unsigned char* place, double* carried, double* out,
+    const unsigned char* place, const double* kept, double* carried, double* out,
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double before = carried[0], own = carried[1]
@@ -277,8 +310,5 @@ cdef dispatched contrast_rows(
             out[i] = on_new[i] * ((x.x[i + 1] - x.centre) * x.factor) - on_old[i] * own
             continue
         out[i] = on_new[i] * own - on_old[i] * before
-        before += own
-        own = 0
-        if place[i] == ENDS_STRATUM:
-            before = 0
+        before, own = (before + own) * kept[i], 0
     carried[0], carried[1] = before, own

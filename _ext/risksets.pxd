@@ -5,6 +5,7 @@ cdef struct EventTime:
     Py_ssize_t left  # The rows before this place in `leaving` start too late to be at risk.
     Py_ssize_t count  # Of the events that have weight.
     double weight
+    double carry  # What turns the last time's risks into this one's units.
 
 
 cdef struct Running:

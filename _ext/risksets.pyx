@@ -36,7 +36,7 @@ cdef class RiskSets:
                     while leaving is not None and left < i and start[leaving[left]] >= stop[i]:
                         left += 1
                     time = &self.times[self.n_times]
-                    time[0] = EventTime(opening, i, i, left, 0, 0)
+                    time[0] = EventTime(opening, i, i, left, 0, 0, 1)
                     self.n_times += 1
                 time.end += 1
                 time.count += weight[i] > 0
@@ -95,6 +95,8 @@ cdef class RiskSets:
             time, entered = self.times[t], RiskSets.entered_before(self, t)
             if entered == time.opening:
                 total = Running(0, 0)
+            if time.carry != 1:
+                total.high *= time.carry
             for i in range(entered, time.first):
                 add(&total, term(rho, column, i), leaves)
             if leaves:
@@ -132,6 +134,8 @@ cdef class RiskSets:
                 out[row], self.low[row] = -total.high, total.low
             for i in range(RiskSets.entered_before(self, t), time.first):
                 out[i] = (out[i] + total.high) + (total.low - self.low[i] if leaves else 0)
+            if time.carry != 1:
+                total.high *= time.carry
 
 
 cdef inline double term(const double* rho, Column column, Py_ssize_t i) noexcept nogil:

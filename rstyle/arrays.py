@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rstyle._ext.blocks import take_rows
-from rstyle._ext.columns import linear_predictor
+from rstyle._ext.columns import linear_predictor, weighted_moments
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -17,6 +17,11 @@ Mask = NDArray[np.bool_]
 def any_in_row(marks: Mask) -> Mask:
     """Say which rows of a matrix have a mark. A vector is returned as it is."""
     return np.asarray(marks.any(axis=1)) if marks.ndim == 2 else marks
+
+
+def column_moments(X: Floats) -> Floats:
+    """Return two rows: each column's mean, and its sd with divisor n, which is 0 for a constant."""
+    return weighted_moments(np.asfortranarray(X), np.full(len(X), 1 / len(X)))
 
 
 @dataclass(frozen=True, slots=True)

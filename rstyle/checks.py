@@ -36,6 +36,13 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     raise ArgumentError(f"{name} must be one of {listed(choices, most=20)}, not {value!r}.")
 
 
+def flag(name: str, value: Any) -> bool:
+    """Return `value` if it is true or false, which text such as "no" is not."""
+    if isinstance(value, (*_NUMBER, np.bool_)) and value in (0, 1):
+        return bool(value)
+    raise ArgumentError(f"{name} must be True or False, not {value!r}.")
+
+
 def whole_number(name: str, value: object, least: int) -> int:
     """Return `value` as an int if it is a whole number of at least `least`."""
     if isinstance(value, _NUMBER) and float(value).is_integer() and float(value) >= least:

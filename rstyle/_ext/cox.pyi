@@ -3,6 +3,7 @@ from rstyle._ext.risksets import RiskSets
 from rstyle.arrays import Floats
 
 class Cox(Likelihood):
+    slides: bool
     shift: Floats
     risk: Floats
     rho: Floats

@@ -100,6 +100,11 @@ class FoldScores:
                 f"Fewer than 2 folds can be scored by {criterion.name}, for lack of weight or of "
                 "events. Use fewer folds."
             )
+        if not np.isfinite(np.array(scores)[scored]).all(axis=0).any():
+            raise DataError(
+                f"The held-out {criterion.name} overflows at every penalty. Look for an outlier "
+                "among the predictors."
+            )
         self._repeats = [(np.array(scores)[own], np.array(weights)[own]) for own in members]
 
     def weighted(self) -> list[Curve]:

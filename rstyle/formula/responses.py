@@ -139,6 +139,10 @@ def _one_column(response: Value, coding: Coding, family: Family) -> Floats:
         factor = coding.conform(response)
         assert isinstance(factor, Factor)
         return np.where(factor.missing(), np.nan, factor.codes > 0)
+    if _is_surv(response):
+        raise DataError(
+            f"The response {coding.name} needs a Cox model: bcoxph, or family='cox' where offered."
+        )
     if response.shape[1:] not in ((), (1,)):
         raise DataError(
             f"The response {coding.name} has {response.shape[1]} columns, which family "

@@ -77,13 +77,17 @@ class RiskTable:
         """The stratum of each event time."""
         return self.y[self.first_rows, STRATUM].astype(np.intp)
 
-    def log_likelihood(self, eta: Floats) -> float:
-        """Return the partial log-likelihood, and leave the kernel at this eta."""
+    def log_likelihood(self, eta: Floats, *, one_shift: bool = False) -> float:
+        """Return the partial log-likelihood, and leave the kernel at this eta.
+
+        `one_shift` is for a caller that goes on to add hazards up over a stratum.
+        """
+        self.kernel.slides = not one_shift
         value = self.kernel.log_likelihood(eta[self.order])
         if np.isnan(value):
             raise DataError(
-                "The linear predictor lp spans over 300 within a stratum, too wide for its risks "
-                "to be compared. Check that it is a log hazard ratio."
+                "The linear predictor spans over 300 within a stratum, too wide for its risks to "
+                "be compared. Look for an outlier, or check that lp is a log hazard ratio."
             )
         return value
 
@@ -114,7 +118,7 @@ class Hazards:
 
     def __init__(self, table: RiskTable, eta: Floats) -> None:
         self.table = table
-        self.log_likelihood = table.log_likelihood(eta)
+        self.log_likelihood = table.log_likelihood(eta, one_shift=True)
         kernel = table.kernel
         self._at_risk, _, self.increment, self._own, self.variance, self._f, self._ff = np.array(
             kernel.steps

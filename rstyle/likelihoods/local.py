@@ -23,8 +23,12 @@ _LEAST_CURVATURE = 1e-10
 
 
 class Local(ABC):
-    """`value` is half the kernel's deviance, and infinite if that overflows."""
+    """`value` is half the kernel's deviance, and infinite if that overflows.
 
+    `rounding` is its error, where large counts make that more than a share of it.
+    """
+
+    rounding = 0.0
     value: float
     residual: Floats
 
@@ -87,6 +91,7 @@ class GlmLocal(RowWise):
         self.family, self.weights, self.eta = family, sample.weights, eta[0] + sample.offset
         deviance, residual = kernel.at(self.eta)
         self.value, self.residual = deviance / 2, residual[None]
+        self.rounding = 1e-14 * family.gradient_size(sample)
 
     @cached_property
     def _means(self) -> Floats:

@@ -20,7 +20,7 @@ from rstyle.solvers.penalized.spikeslab import SpikeSlabLasso
 
 _FAMILIES = ("gaussian", "binomial", "poisson", "cox")
 _WIDEST_COX_START = 0.08
-_POSITIVE = Rule(lambda value: (value > 0) & (value < math.inf), "positive and finite")
+_POSITIVE = Rule(lambda value: (value > 1e-100) & (value < 1e100), "positive and finite")
 _EITHER = Rule(lambda value: value in (0, 1), "1 for double exponentials, or 0 for normals")
 
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from rstyle.arrays import Floats
 from rstyle.assess.targets import FAMILIES
-from rstyle.checks import NOT_NEGATIVE, SHARE, checked, number_between, one_number, whole_number
+from rstyle.checks import (
+    NOT_NEGATIVE,
+    SHARE,
+    checked,
+    flag,
+    number_between,
+    one_number,
+    whole_number,
+)
 from rstyle.errors import ArgumentError
 from rstyle.formula.encoder import Encoder
 from rstyle.priors.coefficients import for_each, slopes
@@ -93,9 +101,11 @@ def glmnet(
     lower = for_each("lower_limits", lower_limits, -math.inf, encoder)
     upper = for_each("upper_limits", upper_limits, math.inf, encoder)
     if not (lower.all() and upper.all()):  # A path can stall while a coefficient waits at zero.
-        saturation = saturation._replace(least_gain=-math.inf)
+        saturation = saturation._replace(least_gain=0)
     factors = _penalty_factors(penalty_factor, exclude, encoder, lower, upper)
-    estimator = ElasticNet(alpha, bool(standardize), factors, lower, upper, control, np.empty(0))
+    estimator = ElasticNet(
+        alpha, flag("standardize", standardize), factors, lower, upper, control, np.empty(0)
+    )
     sequence = Sequence(
         given, whole_number("nlambda", nlambda, 1), lambda_min_ratio, saturation, most
     )
@@ -127,7 +137,7 @@ def cv_glmnet(
     >>> cv.coef("lambda_min")[["age", "prio"]].round(2).to_dict()
     {'age': -0.06, 'prio': 0.09}
     """
-    fit = glmnet(formula, data, **glmnet_arguments)
+    fit = glmnet(**Call.bind(glmnet, formula, data, glmnet_arguments).arguments)
     return fit.cv(nfolds, ncv, foldid, seed, n_jobs, progress, type_measure=type_measure)
 
 
@@ -138,9 +148,7 @@ def _penalty_factors(
     given = checked("penalty_factor", 1 if given is None else given, NOT_NEGATIVE)
     factors = for_each("penalty_factor", given, 1, encoder)
     factors[: encoder.intercept] = factors[encoder.unpenalized()] = 0
-    factors[slopes(exclude, "exclude", encoder) if exclude is not None and len(exclude) else []] = (
-        math.inf
-    )
+    factors[slopes(() if exclude is None else exclude, "exclude", encoder)] = math.inf
     excluded = np.isinf(factors)
     if not factors[~excluded].any():
         raise ArgumentError(

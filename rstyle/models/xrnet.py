@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats, Positions, column_moments
 from rstyle.errors import ArgumentError
+from rstyle.formula.encoder import Encoder
 from rstyle.formula.external import read_external
 from rstyle.formula.names import INTERCEPT
 from rstyle.priors.coefficients import Coefficients, Named, Unnamed, for_each
@@ -167,12 +168,11 @@ def _meta_features(
     """Return Zs, with a row for every design column. A constant that cannot be scaled becomes 0."""
     encoder, penalized = regression.design.encoder, regression.penalized()
     table = read_external(external, encoder, penalized)
-    varies, sd = np.ptp(table.values, axis=0) > 0, np.ones(len(table.names))
-    if standardize:
-        sd[varies] = table.values.std(axis=0)[varies]
+    sd = column_moments(table.values)[1] if standardize else np.ones(len(table.names))
+    varies, sd = sd > 0, np.where(sd > 0, sd, 1)
     Z = np.zeros((encoder.size, intercept + len(sd)), order="F")
     Z[penalized, :intercept] = 1
-    Z[penalized, intercept:] = table.values * ((varies | (not standardize)) / sd)
+    Z[penalized, intercept:] = table.values / sd * varies
     return MetaFeatures(
         [INTERCEPT] * intercept + table.names, np.append([1.0] * intercept, sd), intercept
     ), Z
@@ -195,13 +195,15 @@ def _level(
     return Level(share, penalty.quantile, multiplier, grid, penalty.num_penalty, ratio)
 
 
-def _limits(
-    name: str, given: Any, default: float, design: Coefficients, meta: MetaFeatures
-) -> Floats:
+def _limits(name: str, given: Any, default: float, design: Encoder, meta: MetaFeatures) -> Floats:
     """Return limits for the design's columns, and then for the scaled meta-features."""
     first = second = given
     if isinstance(given, dict):
-        first = {key: value for key, value in given.items() if str(key) not in meta.names}
+        first = {
+            key: value
+            for key, value in given.items()
+            if str(key) not in meta.names or key in design.finder.columns
+        }
         second = {key: value for key, value in given.items() if str(key) in [*meta.names, "."]}
     elif isinstance(given, list):
         count, extra = design.size - design.intercept, len(meta.names) - meta.intercept

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rstyle.assess.targets import FAMILIES
-from rstyle.checks import number_between
+from rstyle.checks import flag, number_between
 from rstyle.errors import ArgumentError, FormulaError
 from rstyle.formula.external import External, read_external
 from rstyle.results.base import Call
@@ -86,7 +86,7 @@ def xtune(
         penalized,
         meta.values,
         settings,
-        bool(standardize),
+        flag("standardize", standardize),
         sigma_square,
         multiplier,
     )

@@ -213,3 +213,37 @@ def test_a_wide_ridge_pickles():
 def test_bad_input(data, formula, arguments, message):
     with pytest.raises(rs.RstyleError, match=message):
         rs.cv_glmnet(formula, data.assign(order=np.arange(150) + 1), **arguments)
+
+
+def test_cox_converges_where_risks_are_too_far_apart_for_one_scale():
+    rng = np.random.default_rng(1)
+    X = predictors(rng, 100, 90, 0)
+    times = {"time": rng.exponential(np.exp(-X.x1)), "status": 1 * (rng.random(100) < 0.7)}
+    data = X.assign(**times, w=1.0, start=0, g=0)
+    fit = rs.glmnet(
+        f"Surv(time, status) ~ {terms(90)}", data, family="cox", lambda_=2e-5, standardize=False
+    )
+    eta = fit.predict().to_numpy()
+    assert np.ptp(eta) > 400
+    gradient = residual("cox", data, eta) @ X.to_numpy()
+    assert violations(gradient, fit.coef().to_numpy(), 2e-5, 2e-5, 0).max() < 2 * TOLERANCE
+
+
+def test_an_outlier_leaves_cox_scores_finite_and_poisson_scores_refused(data):
+    data.loc["id0", "x1"] = 9999
+    assert np.isfinite(
+        rs.cv_glmnet("Surv(time, status) ~ x1 + x3", data, family="cox", seed=1).cvm
+    ).all()
+    with pytest.raises(rs.DataError, match="outlier"):
+        rs.cv_glmnet("count ~ x1 + x3", data, family="poisson", lambda_=[0.01, 0.001], seed=1)
+
+
+def test_a_column_that_varies_only_by_rounding_is_constant(data):
+    fit = rs.glmnet("y ~ x1 + flat", data.assign(flat=np.where(data.y > 0, 0.3, 0.1 + 0.2)))
+    assert not fit.coef().loc["flat"].any()
+
+
+@pytest.mark.parametrize("function", [rs.glmnet, rs.bmlasso, rs.xrnet])
+def test_warns_when_an_unpenalized_term_separates(data, function):
+    with pytest.warns(rs.ConvergenceWarning, match="separation"):
+        function("case ~ x1 + x2", data, family="binomial", unpenalized="~ I(case * (x3 > 1))")

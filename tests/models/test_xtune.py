@@ -190,3 +190,11 @@ def test_warnings(data, change, arguments, message):
 def test_bad_input(data, family, arguments, message):
     with pytest.raises(rs.RstyleError, match=message):
         fit_of(data, 6, family, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_in_the_millions(seed):
+    rng = np.random.default_rng(seed)
+    X = predictors(rng, 100, 10)
+    fit = rs.xtune("y ~ .", X.assign(y=rng.poisson(np.exp(16 + X.x1))), family="poisson")
+    assert_allclose(fit.coef()[["(Intercept)", "x1", "x2"]], [16, 1, 0], atol=1e-3)

@@ -124,7 +124,7 @@ class BmlassoFit(PointFit):
             ]
         )
 
-    def plot(self, show_all_vars: bool = False, ax: Any = None) -> "Axes":
+    def plot(self, ax: Any = None, *, show_all_vars: bool = False) -> "Axes":
         """Draw every slope, and name the non-zero ones, as far as there is room."""
         first = int(self._scaling.intercept)
         estimate, low, pip = self.tidy()[["estimate", "conf_low", "pip"]].to_numpy()[first:].T
@@ -250,7 +250,7 @@ class CvBmlasso(Tuned):
         choices, fit = Table("choices", "Choices", frame, headers), self.fit
         return Summary([self._heading(), choices, fit._prior_line(), fit._table(), fit._footer()])
 
-    def plot(self, type: str = "cv", ax: Any = None) -> "Axes":
+    def plot(self, ax: Any = None, *, type: str = "cv") -> "Axes":
         """Draw the score ("cv") or the slopes ("coef") against s0."""
         scale = Scale(self.s0, "s0, the spike's scale", self.nzero)
         if one_of("type", type, ("cv", "coef")) == "coef":

@@ -138,7 +138,12 @@ class TunedXrnet(Tuned):
         return Summary([*blocks, *self._edge_notes()])
 
     def plot(
-        self, p: float | None = None, pext: float | None = None, type: str = "loss", ax: Any = None
+        self,
+        ax: Any = None,
+        *,
+        p: float | None = None,
+        pext: float | None = None,
+        type: str = "loss",
     ) -> "Axes":
         """Draw the loss over both penalties, along one at the other's value, or by "quantile"."""
         fit, trial, label = self.fitted_model, self._trial, self._criterion.label

@@ -121,6 +121,10 @@ class XrnetFit(PenalizedFit):
         """Predict the "response", "link" or "class", or list the "nonzero" slopes."""
         return self._predict(self._cell(p, pext), newdata, type, offset)
 
+    def fitted(self, p: float | None = None, pext: float | None = None) -> "pd.Series[float]":
+        """Return the model rows' predictions on the response's scale."""
+        return self.predict(None, p, pext)
+
     def deviance(self, p: float | None = None, pext: float | None = None) -> float:
         """Return the residual deviance."""
         return self._deviance(self._cell(p, pext))
@@ -182,7 +186,7 @@ class XrnetFit(PenalizedFit):
             blocks.append(_counts("penalty_ext", title, self.penalty_ext, alphas))
         return Summary([*blocks, *self._path.problems()])
 
-    def plot(self, p: float | None = None, pext: float | None = None, ax: Any = None) -> "Axes":
+    def plot(self, ax: Any = None, *, p: float | None = None, pext: float | None = None) -> "Axes":
         """Draw the betas against the first penalty, or given `p` the alphas against the second.
 
         `pext` is by default the middle of its grid.

@@ -22,6 +22,8 @@ class Evaluation(NamedTuple):
 class Evidence(Protocol):
     """Features in a group share a prior variance. Raises LinAlgError where it cannot be found."""
 
+    rounding: float
+
     def evaluate(self, variances: Floats, noise: float) -> Evaluation:
         """Evaluate at each group's variance, and at the noise variance if there is one."""
 

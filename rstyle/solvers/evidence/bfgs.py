@@ -24,6 +24,7 @@ def minimize(
     guess: Callable[[], Floats],
     epsilon: float,
     maxit: int,
+    rounding: float,
 ) -> Minimum:
     """Step until no entry of the gradient exceeds `epsilon`. The function may be infinite.
 
@@ -40,7 +41,9 @@ def minimize(
         step *= min(1, _LONGEST_STEP / abs(step).max())
         for _ in range(_MOST_HALVINGS):
             tried, slope = function(x + step)
-            if tried <= value + 1e-4 * (gradient @ step) + _ROUNDING + 1e-14 * abs(value):
+            if tried <= value + 1e-4 * (gradient @ step) + _ROUNDING + rounding + 1e-14 * abs(
+                value
+            ):
                 break
             step /= 2
         else:

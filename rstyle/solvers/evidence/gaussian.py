@@ -11,6 +11,8 @@ from rstyle.solvers.evidence.kernel import RowKernel
 class GaussianRows:
     """Works with V = K + noise / weights, and with P, its inverse less the part along U."""
 
+    rounding = 0.0
+
     def __init__(self, kernel: RowKernel, U: Floats, y: Floats, weights: Floats) -> None:
         self.kernel, self.U, self.y, self.spread = kernel, U, y, 1 / weights
         self.df = len(y) - U.shape[1]
@@ -45,6 +47,8 @@ class GaussianColumns:
 
     With `total` and `df` at 0 and a noise of 1, the value is minus the log Bayes factor.
     """
+
+    rounding = 0.0
 
     def __init__(
         self, squares: Floats, cross: Floats, total: float, df: int, group: Positions

@@ -27,7 +27,7 @@ class Laplace(ABC):
     def __init__(self, expand: Expander, U: Floats, eta: Floats) -> None:
         """`eta` is where to expand first, and later holds the last mode."""
         self.expand, self.U, self.eta, self.local = expand, U, eta, expand(eta)
-        self.null, self.variances = eta, np.empty(0)
+        self.null, self.variances, self.rounding = eta, np.empty(0), self.local.rounding
 
     @abstractmethod
     def _factor(self, local: Local) -> float:
@@ -97,7 +97,7 @@ class Laplace(ABC):
             moved, moved_eta = state + step / 2**halvings, eta + change / 2**halvings
             local = self.expand(moved_eta)
             value = local.value + self._penalty(moved, moved_eta)
-            if value <= before + 1e-11 * (abs(before) + 1):
+            if value <= before + 1e-11 * (abs(before) + 1) + self.rounding:
                 return moved, moved_eta, local, value
         raise np.linalg.LinAlgError
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats, Positions, column_moments
 from rstyle.checks import SHARE, Rule, number_between, one_number, whole_number
 from rstyle.errors import DataError
 from rstyle.solvers.evidence.base import Evaluation, Evidence
@@ -26,7 +26,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         one_number("alpha", self.alpha, SHARE)
-        one_number("external_scale", self.external_scale, Rule(lambda v: v > 0, "positive"))
+        one_number("external_scale", self.external_scale, Rule(lambda v: v > 1e-100, "positive"))
         number_between("epsilon", self.epsilon)
         whole_number("maxit", self.maxit, 1)
 
@@ -47,15 +47,15 @@ class MetaDesign:
     """
 
     def __init__(self, values: Floats, drop_aliased: bool) -> None:
-        low, high = values.min(axis=0), values.max(axis=0)
-        self.constant = np.flatnonzero(low == high)
-        kept, centred = np.flatnonzero(low < high), values - values.mean(axis=0)
+        (mean, sd), low, high = column_moments(values), values.min(axis=0), values.max(axis=0)
+        self.constant, kept = np.flatnonzero(sd == 0), np.flatnonzero(sd)
         has_two = ((values == low) | (values == high)).all(axis=0)
-        scale = np.where(has_two, high - low, 2 * values.std(axis=0))
+        scale = np.where(sd > 0, np.where(has_two, high - low, 2 * sd), 1)
+        centred = (values - mean) / scale
         self.kept = _independent(centred, kept) if drop_aliased else kept
         self.aliased, self.scale = np.setdiff1d(kept, self.kept), scale[self.kept]
         rows = np.ones((len(values), 1 + len(self.kept)))
-        rows[:, 1:] = centred[:, self.kept] / self.scale
+        rows[:, 1:] = centred[:, self.kept]
         as_bytes = rows.view(np.dtype((np.void, rows.strides[0]))).ravel()
         _, first, self.group = np.unique(as_bytes, return_index=True, return_inverse=True)
         self.Z = rows[first]
@@ -132,6 +132,7 @@ class Objective:
                 self._guess_hessian,
                 self.settings.epsilon,
                 int(self.settings.maxit),
+                self.evidence.rounding,
             )
         except np.linalg.LinAlgError:
             raise DataError(

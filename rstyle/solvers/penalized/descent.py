@@ -7,6 +7,7 @@ import numpy as np
 
 from rstyle._ext.abreast import Abreast
 from rstyle._ext.loss import Loss
+from rstyle._ext.products import product
 from rstyle.arrays import Floats, Mask, Positions
 from rstyle.checks import number_between, whole_number
 from rstyle.errors import DataError
@@ -107,11 +108,23 @@ class FreeFit:
         group = np.zeros(len(free), dtype=np.intp)
         start = np.zeros((training.likelihood.n_predictors, len(free)))
         start[:, : training.scaling.intercept] = np.nan
-        # The first level is read off this fit's gradient, so it is solved more closely.
-        descent = Descent(
-            training, features.select(free), terms[free], group, start, Control(epsilon / 100)
+        chosen = features.select(free)
+        descent, level = (
+            Descent(training, chosen, terms[free], group, start, Control(epsilon)),
+            np.zeros((1, 1)),
         )
-        beta, self.residual, deviance, _ = descent.run(np.zeros((1, 1)), descent.everything)
+        has_slopes = (
+            len(free) > training.scaling.intercept and not training.likelihood.is_least_squares
+        )
+        rough = descent.run(level, descent.everything)[0] if has_slopes else None
+        # The first level is read off this fit's gradient, so it is solved more closely. Only on its
+        # way to infinity would a predictor then move far.
+        descent.engine.tolerance = tolerance_of(training, descent.engine.tolerance / 100)
+        beta, self.residual, deviance, _ = descent.run(level, descent.everything)
+        self.separates = rough is not None and bool(
+            np.ptp(product(chosen.dense(), (beta - rough).reshape(len(start), -1).T), axis=0).max()
+            > 1
+        )
         self.beta = np.zeros((descent.n_classes, features.width))
         self.beta[:, free], self.deviance = beta.reshape(descent.n_classes, -1), float(deviance[0])
 

@@ -45,9 +45,9 @@ class Sequence:
             rule, explained = self.saturation, 1 - deviance / null_deviance
             late = explained[_FIRST_TO_END - 1 :]
             gain = late - explained[_FIRST_TO_END - 1 - rule.lag :][: len(late)]
-            stalls = (late > rule.most) | (
-                gain < rule.least_gain * (late if rule.is_relative else 1)
-            )
+            stalls = late > rule.most
+            if rule.least_gain:
+                stalls |= gain < rule.least_gain * (late if rule.is_relative else 1)
             ends += (np.flatnonzero(stalls)[:1] + _FIRST_TO_END).tolist()
         return min(ends, default=None)
 
@@ -112,10 +112,10 @@ class ElasticNet:
         scaling = problem.training.scaling
         sizes = abs(problem.design_gradient()).max(axis=0) * (scaling.spread / self._unit(scaling))
         penalized = (self.factors > 0) & (self.lower < self.upper)
-        largest = (sizes[penalized] / self.factors[penalized]).max()
+        largest = (sizes[penalized] / self.factors[penalized]).max(initial=0)
         if not largest > 0:
             raise DataError(
                 "No penalized column is related to the response at all, so there is no sequence "
-                "of lambdas. Check for constant columns, or give lambda_."
+                "of lambdas. Check for constant columns and limits of 0, or give lambda_."
             )
         return largest / max(self.alpha, LEAST_L1_SHARE)

@@ -97,6 +97,7 @@ class Path:
     deviance: Floats
     dispersion: Floats
     settled: Mask
+    separates: bool = False
 
     def __len__(self) -> int:
         return len(self.df)
@@ -108,7 +109,13 @@ class Path:
 
     def problems(self) -> list[str]:
         """Word whatever the user should be warned of."""
-        return ["The fit did not converge. Raise maxit or epsilon."] * (not self.converged)
+        problems = ["The fit did not converge. Raise maxit or epsilon."] * (not self.converged)
+        if self.separates:
+            problems.append(
+                "There is separation: the likelihood keeps rising as an unpenalized coefficient "
+                "goes to infinity, so its estimate means little. Penalize that term."
+            )
+        return problems
 
     def take(self, points: list[int] | Positions | slice) -> Self:
         """Return some points."""

@@ -132,6 +132,7 @@ class Problem:
         if self.rotation is not None:
             parts.append((self.rotation.basis, self.rotation.undo(beta[:, :, second:])))
         deviance = np.concatenate([run.deviance for run in runs])
-        return make_path(
+        path = make_path(
             self.training, parts, df, deviance, np.concatenate([run.settled for run in runs])
         )
+        return replace(path, separates=self.start.separates)

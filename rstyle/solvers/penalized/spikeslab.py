@@ -1,6 +1,7 @@
 """The spike-and-slab lasso: bglm's E-step, with the engine as the M-step."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -19,6 +20,8 @@ from rstyle.solvers.penalized.problem import Problem
 from rstyle.solvers.penalized.training import Training
 
 _START_TRIES, _START_STEP, _INSTEAD_OF_ZERO = 5, 0.01, 0.001
+# A longer jump could cross into the basin of another mode.
+_SLOW_PASSES, _SETTLING, _LONGEST_JUMP = 200, 20, 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,7 @@ class SlabMode:
     sigma: float
     passes: int
     converged: bool
+    separates: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +77,7 @@ class SpikeSlabLasso:
 
     def grid(self, training: Training, count: int) -> Floats:
         """Return spikes from about where the first coefficient enters."""
-        problem, scaling = self._start_problem(training), training.scaling
+        problem, scaling = self.start_problem(training), training.scaling
         sigma = (
             self.first_sigma(training) if self.init is None else _Iteration(self, training).sigma
         )
@@ -88,9 +92,9 @@ class SpikeSlabLasso:
             return math.sqrt(self.dispersion)
         return scaling.y_scale * math.sqrt(scaling.total_weight / scaling.nobs)
 
-    def start(self, training: Training) -> Floats:
+    def start(self, problem: Problem) -> Floats:
         """Return a standardized start: `init`, or the first elastic net with slopes."""
-        scaling = training.scaling
+        training, scaling = problem.training, problem.training.scaling
         if self.init is not None:
             return self.init * scaling.spread * scaling.usable
         scales = np.minimum(
@@ -98,16 +102,14 @@ class SpikeSlabLasso:
         )
         # glmnet on y / sigma at lambda is glmnet on y at sigma lambda, divided by sigma.
         lambdas = self.first_sigma(training) / (scaling.total_weight * scales)
-        problem = self._start_problem(training)
         has_slopes = lambdas < problem.first_level()
         chosen = lambdas[has_slopes.argmax() if has_slopes.any() else -1]
         return problem.trace(np.array([[chosen]])).point(0).coef * scaling.spread
 
-    def _start_problem(self, training: Training) -> Problem:
-        factors, unlimited = (
-            np.where(self.prior.scale < np.inf, 1.0, 0.0),
-            np.full(len(self.prior.scale), np.inf),
-        )
+    def start_problem(self, training: Training) -> Problem:
+        """Return the elastic net that gives the start."""
+        factors = np.where(self.prior.scale < np.inf, 1.0, 0.0)
+        unlimited = np.full(len(factors), np.inf)
         factors *= (len(factors) - self.prior.intercept) / factors.sum()
         alpha, control = 0.95 if self.is_laplace else 0.05, Control(self.epsilon)
         return ElasticNet(
@@ -126,7 +128,16 @@ def as_path(training: Training, modes: list[SlabMode]) -> Path:
     path = make_path(
         training, [(Sparse(columns), beta * scaling.factor[columns])], df, deviance, settled
     )
-    return replace(path, dispersion=sigma**2)
+    return replace(path, dispersion=sigma**2, separates=modes[0].separates)
+
+
+def _hasten(theta: Floats, first: Floats, second: Floats, third: Floats) -> None:
+    """Move a crawling theta a short way to where it is heading, by Aitken's extrapolation."""
+    before, step = second - first, third - second
+    if before @ step > 0.9 * (before @ before):
+        rate = min(before @ step / (before @ before), 0.9999)
+        theta += step * min(rate / (1 - rate), _LONGEST_JUMP / abs(step).max())
+        np.clip(theta, third / 2, np.maximum(third, 0.99), out=theta)
 
 
 class _Iteration:
@@ -142,7 +153,11 @@ class _Iteration:
             scaling.spread[self.source],
             np.bincount(self.source)[self.source],
         )
-        self.beta = estimator.start(training)[self.source] / self.copies
+        problem = estimator.start_problem(training)
+        self.beta, self.separates = (
+            estimator.start(problem)[self.source] / self.copies,
+            problem.start.separates,
+        )
         self.terms = np.zeros((len(self.source), 5))
         self.terms[:, UPPER] = np.where(scaling.usable[self.source], np.inf, 0)
         self.terms[:, LOWER] = -self.terms[:, UPPER]
@@ -170,7 +185,7 @@ class _Iteration:
         sd[: estimator.prior.intercept] = 0
         total = np.bincount(self.source, self.beta)[self.source] / self.copies
         beta = np.where(total == 0, _INSTEAD_OF_ZERO * self.sigma * spread / self.copies, total)
-        passes, change = 0, math.inf
+        passes, change, thetas = 0, math.inf, deque[Floats](maxlen=3)
         while passes < estimator.maxit and change > estimator.epsilon:
             change = mixture.step(beta / self.sigma, df, scale)
             weights = self._weights(mixture.state()[0], spike)
@@ -178,6 +193,10 @@ class _Iteration:
             change = max(change, self._update_sigma(beta, weights, deviance))
             change = max(change, (abs(beta - before) * sd).max() / self.sigma)
             passes += 1
+            if passes >= _SLOW_PASSES and change > estimator.epsilon:
+                thetas.append(mixture.state()[1].copy())
+                if passes % _SETTLING == _SETTLING - 1:
+                    _hasten(mixture.state()[1], *thetas)
         power = 1 if estimator.is_laplace else 2
         with np.errstate(divide="ignore"):
             scales = np.sqrt(np.bincount(self.source, weights ** (-2 / power)))
@@ -185,7 +204,15 @@ class _Iteration:
         total = np.bincount(self.source, beta).astype(float)
         count = int(np.count_nonzero(total[estimator.prior.intercept :]))
         mode = SlabMode(
-            total, scales, *mixture.state(), count, deviance, self.sigma, passes, converged
+            total,
+            scales,
+            *mixture.state(),
+            count,
+            deviance,
+            self.sigma,
+            passes,
+            converged,
+            self.separates,
         )
         self.beta = beta
         self._restart_sigma(deviance)
@@ -206,9 +233,8 @@ class _Iteration:
             level *= self.sigma
         else:
             self.terms[:, RIDGE] = weights * np.maximum(self.spread, 1e-100) ** -2
-        if (
-            self.training.likelihood.is_least_squares
-        ):  # The noise, not y, sets the scale of effects.
+        if self.training.likelihood.is_least_squares:
+            # The noise, not y, sets the scale of effects.
             noise = min(
                 self.sigma * math.sqrt(scaling.nobs / scaling.total_weight), scaling.y_scale
             )

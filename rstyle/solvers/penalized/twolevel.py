@@ -7,7 +7,6 @@ import numpy as np
 
 from rstyle._ext.products import product
 from rstyle.arrays import Floats, Positions
-from rstyle.errors import DataError
 from rstyle.solvers.penalized.descent import Control, FreeFit
 from rstyle.solvers.penalized.elasticnet import LEAST_L1_SHARE, log_spaced
 from rstyle.solvers.penalized.path import Path
@@ -38,19 +37,15 @@ class Level:
         ridge = self.multiplier * (1 - self.l1_share) / y_scale
         return np.array([lasso * self.quantile, lasso * (1 - self.quantile), ridge])
 
-    def with_grid(self, gradient: Floats, argument: str) -> Self:
+    def with_grid(self, gradient: Floats) -> Self:
         """Choose the grid from the gradient at the null model, unless it was given."""
         if self.grid is not None:
             return self
         penalized = self.multiplier > 0
         pull = np.maximum(gradient / self.quantile, -gradient / (1 - self.quantile))[penalized] / 2
-        top = (pull / self.multiplier[penalized]).max(initial=0)
-        if not top > 0:
-            raise DataError(
-                f"No column under {argument} is both penalized and related to the response, so "
-                "there is no grid. Check for constant columns, or give user_penalty."
-            )
-        top /= max(self.l1_share[penalized].max(), LEAST_L1_SHARE)
+        # If no column can enter, every grid gives zeros, and any will do.
+        top = (pull / self.multiplier[penalized]).max(initial=0) or 1.0
+        top /= max(self.l1_share[penalized].max(initial=0), LEAST_L1_SHARE)
         return replace(self, grid=log_spaced(top, self.count, self.ratio))
 
 
@@ -88,9 +83,9 @@ class TwoLevel:
         scaling = training.scaling
         gradient = FreeFit.of_intercept(training, self.control.epsilon).gradient
         gradient = gradient * (scaling.spread / self._unit(scaling))
-        main, second = self.main.with_grid(gradient[0], "penalty_main"), self.second
+        main, second = self.main.with_grid(gradient[0]), self.second
         if second is not None and self.external is not None:
-            second = second.with_grid(product(gradient, self.external)[0], "penalty_external")
+            second = second.with_grid(product(gradient, self.external)[0])
         return replace(self, main=main, second=second)
 
     def fit(self, training: Training) -> Path:
