@@ -1,0 +1,1 @@
+"""Summary statistics, genotypes, alleles, linkage disequilibrium and polygenic scores."""

@@ -1,0 +1,60 @@
+"""Reads dosages, people by SNPs, in which a missing one takes its SNP's mean."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rstyle.arrays import Floats
+from rstyle.errors import DataError, did_you_mean, listed
+from rstyle.formula.table import Table
+from rstyle.prepare.inputs import read_numbers
+
+_BLOCK_CELLS = 2**20
+
+
+def require_snps(table: Table, snps: Sequence[str], argument: str) -> None:
+    """Refuse data that lack a column for any of the SNPs."""
+    if absent := [snp for snp in snps if snp not in table]:
+        raise DataError(
+            f"{argument} has no column for {len(absent):,} of {len(snps):,} SNPs: {listed(absent)}."
+            + (did_you_mean(absent[0], table.labels) or " Add them, or leave them out.")
+        )
+
+
+def fill_missing(X: Floats, means: Floats | None = None) -> Floats:
+    """Put `means`, or else the columns' own, in the gaps of X. Return those that it has then.
+
+    A column without any value stays NaN, unless `means` are given.
+    """
+    totals = X.sum(axis=0)
+    for j in np.flatnonzero(np.isnan(totals)).tolist():
+        column = X[:, j]
+        gaps = np.isnan(column)
+        if means is not None:
+            column[gaps] = means[j]
+        elif not gaps.all():
+            column[gaps] = column[~gaps].mean()
+        totals[j] = column.sum()
+    return totals / max(len(X), 1)
+
+
+def weighted_sum(
+    table: Table, snps: list[str], weights: Floats, argument: str, means: Floats | None = None
+) -> Floats:
+    """Return each person's sum of weight times dosage, with gaps filled as in `fill_missing`."""
+    require_snps(table, snps, argument)
+    total = np.zeros(table.n_rows)
+    size = max(
+        _BLOCK_CELLS // max(table.n_rows, 1), 1
+    )  # A biobank's dosages cannot be copied whole.
+    for start in range(0, len(snps), size):
+        block = slice(start, start + size)
+        X = read_numbers(table, snps[block], argument)
+        unknown = np.isnan(fill_missing(X, None if means is None else means[block]))
+        if unknown.any():
+            raise DataError(
+                f"{argument} has no dosage at all for {listed(np.array(snps[block])[unknown])}, so "
+                "there is no mean to fill the gaps. Fill them, or leave those SNPs out."
+            )
+        total += X @ weights[block]
+    return total

@@ -1,0 +1,128 @@
+"""Reads the frames that the genetics functions take: by SNP, and by study or population."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from rstyle.arrays import Floats, Positions
+from rstyle.checks import SHARE, Rule
+from rstyle.errors import DataError, RstyleError, listed
+from rstyle.formula.table import as_table, duplicate_error, repeated
+
+COLUMNS = (
+    *("snp", "chrom", "pos", "effect_allele", "other_allele"),
+    *("beta", "se", "z", "p", "neg_log10_p", "eaf", "n", "info"),
+)
+_FINITE = Rule(np.isfinite, "finite")
+_POSITIVE = Rule(lambda value: (value > 0) & (value < np.inf), "finite and above 0")
+_RULES = {"eaf": SHARE, "se": _POSITIVE}
+
+
+def snp_frame(given: Any, argument: str, needed: Collection[str] = ()) -> pd.DataFrame:
+    """Return summary statistics or variants as a new pandas frame, without its empty rows.
+
+    Any of `COLUMNS` is found whatever its case, and `snp` may be the index. It becomes text.
+    """
+    frame = _as_pandas(given, argument)
+    if "snp" not in map(_folded, frame.columns) and _folded(frame.index.name) == "snp":
+        frame = frame.reset_index()
+    absent = set(COLUMNS).difference(frame.columns)
+    frame = frame.rename(columns=lambda name: _folded(name) if _folded(name) in absent else name)
+    if duplicates := repeated([name for name in frame.columns if name in COLUMNS]):
+        raise duplicate_error(duplicates)
+    if lacking := [name for name in ("snp", *needed) if name not in frame]:
+        raise DataError(
+            f"{argument} has no column {listed(lacking)}, only {listed(frame.columns, 20)}. "
+            "Rename the right one, or read the file with rs.read_sumstats."
+        )
+    if frame["snp"].hasnans:
+        frame = frame.dropna(how="all")
+    return frame.assign(snp=as_text(frame["snp"]))
+
+
+def _folded(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def _as_pandas(given: Any, argument: str) -> pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return given
+    table = as_table(given, argument)
+    if isinstance(given, Mapping):
+        return pd.DataFrame(dict(given), index=table.index)
+    # By way of numpy, since polars needs pyarrow for `to_pandas`.
+    columns = nw.from_native(given).lazy().collect().to_dict()
+    return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
+
+
+def as_text(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return names as stripped text. A whole number has no decimals, and a gap stays one."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        codes, names = pd.factorize(column)
+        text = [str(int(n) if isinstance(n, float) and n.is_integer() else n) for n in names]
+        column = pd.Series(text_at(text, codes), index=column.index, dtype=str)
+    return column.str.strip()
+
+
+def text_at(names: Sequence[Any], codes: Positions) -> Any:
+    """Return an array of pandas' default text type with `names[code]`, or NaN for a code of -1."""
+    return pd.Series(names, dtype=str).array.take(codes, allow_fill=True)
+
+
+def recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
+    """Apply `change` to a Series of a column's few distinct values, as text, not to each row."""
+    codes, names = pd.factorize(column)
+    changed = change(as_text(pd.Series(np.asarray(names, dtype=object))))
+    return pd.Series(text_at(changed, codes), index=column.index, dtype=str)
+
+
+def numbers(frame: pd.DataFrame, name: str, argument: str) -> Floats:
+    """Return a column of a `snp_frame`, or NaN if there is none. It must not be written to."""
+    if name not in frame:
+        return np.full(len(frame), np.nan)
+    try:
+        values = pd.to_numeric(frame[name]).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} in {argument} must hold numbers. {error}.") from error
+    rule = _RULES.get(name, _FINITE)
+    if (bad := ~(rule.holds(values) | np.isnan(values))).any():
+        raise DataError(
+            f"{name} in {argument} must be {rule.needed}, but is {values[bad][0]:g} for "
+            f"{listed(frame['snp'][bad])}. Correct or drop those rows."
+        )
+    return values
+
+
+def refuse_repeats(snps: Any, argument: str) -> None:
+    """Refuse a Series or Index in which a SNP's name occurs twice."""
+    if len(repeats := snps[snps.duplicated()].dropna().unique()):
+        raise DataError(f"{argument} repeats the SNP {listed(repeats)}. Keep one row for each.")
+
+
+def is_grouped(data: Any) -> bool:
+    """Tell a dict of frames, one for each study or population, from a dict of columns."""
+    return isinstance(data, Mapping) and any(
+        isinstance(nw.from_native(value, pass_through=True), Mapping | nw.DataFrame | nw.LazyFrame)
+        or isinstance(value, pd.DataFrame)
+        for value in data.values()
+    )
+
+
+def by_study(data: Any) -> dict[Any, Any]:
+    """Return a dict of frames as it is, and a lone frame under the key None."""
+    return dict(data) if is_grouped(data) else {None: data}
+
+
+@contextmanager
+def naming(kind: str, key: object) -> Iterator[None]:
+    """Say in which study or population an error arose, unless it is the lone one."""
+    try:
+        yield
+    except RstyleError as error:
+        if key is None:
+            raise
+        raise type(error)(f"In {kind} {str(key)!r}: {error}") from error
