@@ -74,8 +74,8 @@ class AlleleCodes:
 
 def compare(rows: Alleles, variants: Alleles, palindromic: str, max_maf: float) -> Positions:
     """Return the `Action` that restates each row for the variant beside it."""
-    effect, other = _completed(rows, variants)
-    counted, uncounted = _completed(variants, rows)
+    effect, other = completed(rows, variants)
+    counted, uncounted = completed(variants, rows)
     same = (effect == counted) & (other == uncounted)
     swapped = (effect == uncounted) & (other == counted)
     are_bases = _is_base(effect) & _is_base(other) & _is_base(counted) & _is_base(uncounted)
@@ -100,7 +100,7 @@ def _is_base(codes: Positions) -> Mask:
     return (codes > MISSING) & (codes < len(_BASES))
 
 
-def _completed(pair: Alleles, source: Alleles) -> tuple[Positions, Positions]:
+def completed(pair: Alleles, source: Alleles) -> tuple[Positions, Positions]:
     """Take a missing allele from `source`, where the known one is among its two."""
 
     def filled(allele: Positions, known: Positions) -> Positions:
@@ -191,7 +191,7 @@ def restated(
             DataWarning,
         )
     effect, other = rows.effect.copy(), rows.other.copy()
-    effect[usable], other[usable] = _completed(targets.take(usable[found]), rows.take(usable))
+    effect[usable], other[usable] = completed(targets.take(usable[found]), rows.take(usable))
     frame = _with_signs(frame, SIGNS[actions], argument).assign(
         effect_allele=codes.text(effect),
         other_allele=codes.text(other),

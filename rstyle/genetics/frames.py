@@ -11,12 +11,15 @@ import pandas as pd
 from rstyle.arrays import Floats, Positions
 from rstyle.checks import SHARE, Rule
 from rstyle.errors import DataError, RstyleError, listed
-from rstyle.formula.table import as_table, duplicate_error, repeated
+from rstyle.formula.table import Table, as_table, duplicate_error, repeated
 
 COLUMNS = (
     *("snp", "chrom", "pos", "effect_allele", "other_allele"),
     *("beta", "se", "z", "p", "neg_log10_p", "eaf", "n", "info"),
 )
+TEXT = pd.Series([""]).dtype
+"""pandas' own type for text. In pandas 2, asking for `str` would turn a gap into "nan"."""
+
 _FINITE = Rule(np.isfinite, "finite")
 _POSITIVE = Rule(lambda value: (value > 0) & (value < np.inf), "finite and above 0")
 _RULES = {"eaf": SHARE, "se": _POSITIVE}
@@ -61,23 +64,27 @@ def _as_pandas(given: Any, argument: str) -> pd.DataFrame:
 
 def as_text(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Return names as stripped text. A whole number has no decimals, and a gap stays one."""
-    if not isinstance(column.dtype, pd.StringDtype):
+    if pd.api.types.infer_dtype(column) != "string":
         codes, names = pd.factorize(column)
         text = [str(int(n) if isinstance(n, float) and n.is_integer() else n) for n in names]
-        column = pd.Series(text_at(text, codes), index=column.index, dtype=str)
-    return column.str.strip()
+        column = pd.Series(text_at(text, codes), index=column.index, dtype=TEXT)
+    return pd.Series(column, dtype=TEXT).str.strip()
 
 
 def text_at(names: Sequence[Any], codes: Positions) -> Any:
     """Return an array of pandas' default text type with `names[code]`, or NaN for a code of -1."""
-    return pd.Series(names, dtype=str).array.take(codes, allow_fill=True)
+    return pd.Series(names, dtype=TEXT).array.take(codes, allow_fill=True)
 
 
 def recoded(column: "pd.Series[Any]", change: Callable[[Any], Any]) -> "pd.Series[Any]":
     """Apply `change` to a Series of a column's few distinct values, as text, not to each row."""
-    codes, names = pd.factorize(column)
-    changed = change(as_text(pd.Series(np.asarray(names, dtype=object))))
-    return pd.Series(text_at(changed, codes), index=column.index, dtype=str)
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    before = pd.Series(column.cat.categories if is_coded else column.unique()).dropna()
+    after = change(before if pd.api.types.is_string_dtype(before) else as_text(before))
+    if after.equals(before) and column.dtype == TEXT:
+        return column
+    codes = column.cat.codes.to_numpy() if is_coded else pd.factorize(column)[0]
+    return pd.Series(text_at(after, codes), index=column.index, dtype=TEXT)
 
 
 def numbers(frame: pd.DataFrame, name: str, argument: str) -> Floats:
@@ -107,7 +114,7 @@ def is_grouped(data: Any) -> bool:
     """Tell a dict of frames, one for each study or population, from a dict of columns."""
     return isinstance(data, Mapping) and any(
         isinstance(nw.from_native(value, pass_through=True), Mapping | nw.DataFrame | nw.LazyFrame)
-        or isinstance(value, pd.DataFrame)
+        or isinstance(value, pd.DataFrame | Table)
         for value in data.values()
     )
 
