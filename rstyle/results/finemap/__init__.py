@@ -1,0 +1,1 @@
+"""The results of `jam`: `base` for what all share, `sumstats` and `people` by kind of data."""

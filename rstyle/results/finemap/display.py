@@ -1,0 +1,208 @@
+"""How a fine-mapping is worded, summarized, drawn and exported."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rstyle.arrays import Floats
+from rstyle.assess.chains import Draws
+from rstyle.checks import check_memory
+from rstyle.errors import ArgumentError, did_you_mean, listed
+from rstyle.genetics.region import Region
+from rstyle.report.regional import Signal, Track, regional_plot
+from rstyle.report.summary import Summary, Table, number, shorten
+from rstyle.report.traces import Trace, trace_plot
+from rstyle.results.finemap.effects import RegionDraws
+from rstyle.solvers.chains import Schedule
+from rstyle.solvers.finemap.forward import log_p_values
+from rstyle.solvers.finemap.mapper import FineMap, disputed
+from rstyle.solvers.finemap.search import Posterior
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_PRINTED, _TRACED, _CROWDED, _NOTABLE = 8, 4, 0.1, 0.01
+
+
+def search_lines(
+    posteriors: Sequence[Posterior], schedule: Schedule, dropped: Mapping[str, str]
+) -> list[str]:
+    """Say what was searched, and how."""
+    ways = {
+        "enumerate": "every model enumerated",
+        "rjmcmc": f"rjmcmc, {schedule}",
+        "forward": "forward selection",
+    }
+    used = {posterior.method for posterior in posteriors}
+    snps = f"SNPs: {sum(len(posterior.pip) for posterior in posteriors):,}"
+    snps += f" in {len(posteriors):,} regions" * (len(posteriors) > 1)
+    snps += f" ({len(dropped):,} dropped)" * bool(dropped)
+    most = max(posterior.space.most for posterior in posteriors)
+    search = "; ".join(text for method, text in ways.items() if method in used)
+    return [f"{snps}, of which up to {most} in a model", f"Search: {search}"]
+
+
+def set_lines(sets: pd.DataFrame) -> list[str]:
+    """List the first few credible sets."""
+    if sets.empty:
+        return ["No credible sets"]
+    lines = [f"  {len(s):,} SNP{'s' * (len(s) > 1)}: {_few(s)}" for s in sets["snps"][:_PRINTED]]
+    more = [f"  ... and {len(sets) - _PRINTED:,} more"] * (len(sets) > _PRINTED)
+    return ["Credible sets:", *lines, *more]
+
+
+def _few(snps: Sequence[str], most: int = 4) -> str:
+    text = " ".join(shorten(snp, 30) for snp in snps[:most]) + " ..." * (len(snps) > most)
+    return text or "(none)"
+
+
+def dropped_problems(dropped: Mapping[str, str]) -> list[str]:
+    """Count the SNPs that were dropped, by reason."""
+    if not dropped:
+        return []
+    parts = [
+        f"{count:,} {reason} ({listed([s for s, why in dropped.items() if why == reason], 3)})"
+        for reason, count in Counter(dropped.values()).items()
+    ]
+    return [
+        f"Some SNPs were dropped: {'; '.join(parts)}. If one is causal, its proxies will take its "
+        "signal. The fit's .dropped lists them."
+    ]
+
+
+def name_disputed(found: FineMap, snps: Sequence[Sequence[str]]) -> list[str]:
+    """Word the search's problems, with the SNPs on which the chains disagree."""
+    problems = found.problems()
+    pairs = zip(found.posteriors, snps, strict=True)
+    if names := [names[j] for posterior, names in pairs for j in disputed(posterior).tolist()]:
+        problems[0] += f" They differ on {listed(names)}."
+    return problems
+
+
+def size_problems(posteriors: Sequence[Posterior], labels: Sequence[Any] | None) -> list[str]:
+    """Warn if the largest models that were allowed are likely."""
+    crowded = {
+        label: share
+        for label, p in zip(labels or [None], posteriors, strict=True)
+        if (share := np.exp(p.log_sizes[-1])) > _CROWDED and p.space.most < p.space.n_snps
+    }
+    if not crowded:
+        return []
+    where = "" if labels is None else f" in the region {listed(crowded)}"
+    return [
+        f"Models of the largest size allowed have probability {max(crowded.values()):.2f}{where}, "
+        "so signals may be missed. Raise max_model_dim; if they keep coming, suspect the LD."
+    ]
+
+
+def summary(fit: Any, heading: str, coverage: float, problems: Sequence[str]) -> Summary:
+    """Lay a `JamFit` out. Several regions show no sizes or models, which each region's fit has."""
+    sets, title = fit.credible_sets, f"{number(100 * coverage)}% credible sets"
+    blocks: list[str | Table] = [heading, _with_snps("credible_sets", title, sets)]
+    if sets.empty:
+        blocks[-1] = f"There are no {title}."
+    if fit.method == "forward" and len(fit.index):
+        blocks.append(Table("index", "Index SNPs", fit.index))
+    elif fit.method != "forward" and "region" not in sets:
+        blocks.append(Table("model_sizes", "Number of causal SNPs", fit.model_sizes))
+        blocks.append(_with_snps("top_models", "Top models", fit.top_models(5)))
+    if len(alpha := fit.coef_external()):
+        blocks.append(Table("external", "Annotations", alpha.to_frame("estimate")))
+    frame = fit.tidy()
+    headers = {"estimate": "Mean", "std_error": "SD", "conf_low": "2.5 %", "conf_high": "97.5 %"}
+    rank = np.where(frame["pip"] < _NOTABLE, np.inf, -frame["pip"].fillna(1))
+    blocks.append(
+        Table(
+            "coefficients",
+            "Coefficients",
+            frame,
+            headers | {"pip": "pip"},
+            None,
+            rank,
+            " of lower pip",
+        )
+    )
+    return Summary([*blocks, *(f"Warning: {problem}" for problem in problems)])
+
+
+class _Snps(list[str]):
+    """A list that prints briefly in a summary."""
+
+    def __str__(self) -> str:
+        return _few(self)
+
+
+def _with_snps(name: str, title: str, frame: pd.DataFrame) -> Table:
+    snps = pd.Series([_Snps(names) for names in frame["snps"]], frame.index, dtype=object)
+    return Table(name, title, frame.assign(snps=snps))
+
+
+def regional(
+    regions: Sequence[Region],
+    posteriors: Sequence[Posterior],
+    snps: Sequence[Sequence[str]],
+    positions: Floats | None,
+    ax: Any,
+) -> "Axes":
+    """Draw the regions side by side. P-values are pooled, and conditional on any forced terms."""
+    tracks = [
+        Track(
+            "" if region.label is None else str(region.label),
+            -log_p_values(posterior.space, region.marginal_fit(), 0, 1) / np.log(10),
+            posterior.pip,
+            [Signal(names[found.snps[0]], found.snps) for found in posterior.sets or []],
+        )
+        for region, posterior, names in zip(regions, posteriors, snps, strict=True)
+    ]
+    return regional_plot(tracks, positions, ax)
+
+
+def traces(
+    regions: Sequence[RegionDraws], snps: Sequence[Sequence[str]], wanted: Any, ax: Any
+) -> "Axes":
+    """Draw the chains of some SNPs, or else of the model and its leading SNPs."""
+    places = {
+        snp: (r, j) for r, names in zip(regions, snps, strict=True) for j, snp in enumerate(names)
+    }
+    shown: dict[str, Draws] = {}
+    if wanted is None:
+        shown = _of_models(regions)
+        wanted = sorted(places, key=lambda snp: -places[snp][0].posterior.pip[places[snp][1]])
+        wanted = wanted[:_TRACED]
+    for snp in [wanted] if isinstance(wanted, str) else wanted:
+        if snp not in places:
+            raise ArgumentError(
+                f"vars names {snp!r}, which is no candidate.{did_you_mean(str(snp), places)}"
+            )
+        shown[snp] = places[snp][0].of(np.array([places[snp][1]]))
+    if not shown:
+        raise ArgumentError("vars must name at least one SNP.")
+    return trace_plot([Trace(k, d.values[..., 0], *d.mixing[:, 0]) for k, d in shown.items()], ax)
+
+
+def _of_models(regions: Sequence[RegionDraws]) -> dict[str, Draws]:
+    """Return the draws of the number of SNPs and of the log Bayes factor, summed over regions."""
+    first = max(regions, key=lambda region: region.posterior.method == "rjmcmc")
+    totals = {"size": [r.sizes() for r in regions], "log_bf": [r.log_bf for r in regions]}
+    return {name: first.monitored(np.sum(parts, axis=0)[:, None]) for name, parts in totals.items()}
+
+
+def dataset(regions: Sequence[RegionDraws], forced: Draws | None, names: list[str]) -> Any:
+    """Return coef, size and log_bf over chain and draw."""
+    try:
+        import xarray
+    except ImportError as error:
+        raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
+    chains, length = regions[0].shape
+    check_memory("The draws", 2 * chains * length, len(names), "Export one region at a time.")
+    parts = [region.of(np.arange(len(region.posterior.pip))) for region in regions]
+    coef = np.concatenate([draws.values for draws in [forced, *parts] if draws is not None], axis=2)
+    variables = {"coef": (("chain", "draw", "coefficient"), coef)} | {
+        name: (("chain", "draw"), draws.values[..., 0])
+        for name, draws in _of_models(regions).items()
+    }
+    labels = {"chain": range(chains), "draw": range(length), "coefficient": names}
+    return xarray.Dataset(variables, labels)

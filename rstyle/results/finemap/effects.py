@@ -1,0 +1,87 @@
+"""Draws of a fine-mapping's effects. Most SNPs are in no drawn model, and get no column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rstyle._ext.products import product
+from rstyle.arrays import Floats, Positions
+from rstyle.assess.chains import Draws
+from rstyle.genetics.region import Region
+from rstyle.solvers.chains import Schedule
+from rstyle.solvers.finemap.search import Posterior
+from rstyle.solvers.finemap.space import Models, number_used
+
+_INDEPENDENT = (4, 1000)
+
+
+@dataclass(frozen=True, slots=True)
+class RegionDraws:
+    """A region's drawn models with their effects, side by side; and their evidence and sigma^2."""
+
+    posterior: Posterior
+    shape: tuple[int, int]
+    models: Models
+    effects: Floats
+    log_bf: Floats
+    dispersion: Floats
+
+    def of(self, snps: Positions) -> Draws:
+        """Return the draws of some SNPs."""
+        column = np.full(len(self.posterior.pip) + 1, -1)
+        column[snps] = np.arange(len(snps))
+        values = np.zeros((len(self.models), len(snps) + 1))
+        values[np.arange(len(values))[:, None], column[self.models]] = self.effects
+        return self.monitored(values[:, :-1])
+
+    def monitored(self, values: Floats) -> Draws:
+        """Arrange quantities that have a row for each draw."""
+        independent = self.posterior.method != "rjmcmc"
+        return Draws(values.reshape(*self.shape, values.shape[1]), independent)
+
+    def sizes(self) -> Floats:
+        """Return the number of SNPs in each model."""
+        return np.sum(self.models >= 0, axis=1, dtype=float)
+
+    def columns(self, level: float) -> Floats:
+        """Return the rows conf_low, conf_high, rhat and ess, with a column for each candidate."""
+        n_snps, count = len(self.posterior.pip), len(self.models)
+        table = np.repeat([[0.0], [0.0], [1.0], [count]], n_snps, axis=1)
+        visits = np.bincount(self.models.ravel() + 1, minlength=n_snps + 1)[1:]
+        # An effect that is rarely drawn has both ends at 0, which saves sorting it.
+        if len(often := np.flatnonzero(visits + 1 >= (count - 1) * (1 - level) / 2)):
+            table[:2, often] = self.of(often).interval(level)
+        if self.posterior.method == "rjmcmc":
+            table[2:] = np.nan
+            if len(ever := np.flatnonzero(visits)):
+                table[2:, ever] = self.of(ever).mixing
+        return table
+
+    def shifts(self, region: Region) -> Floats:
+        """Return what each draw moves the forced terms by, from where the mean effects put them."""
+        snps = number_used(self.models, len(region))[0]
+        drawn = product(self.of(snps).stacked, region.slopes[:, snps].T)
+        return region.slopes @ self.posterior.mean - drawn
+
+
+def draw_effects(posteriors: Sequence[Posterior], schedule: Schedule) -> list[RegionDraws]:
+    """Give every region equally many draws. Those of an exact search do not depend on the seed."""
+    is_sampled = any(posterior.method == "rjmcmc" for posterior in posteriors)
+    shape = (schedule.chains, schedule.draws) if is_sampled else _INDEPENDENT
+    regions = []
+    for number, posterior in enumerate(posteriors, start=1):
+        models, drawn = posterior.sample(shape[0] * shape[1], np.random.default_rng(number))
+        models = models[:, : drawn.draw.shape[1]]
+        regions.append(
+            RegionDraws(posterior, shape, models, drawn.draw, drawn.log_bf, drawn.dispersion)
+        )
+    return regions
+
+
+def normal_noise(covariance: Floats, count: int, generator: np.random.Generator) -> Floats:
+    """Return rows with this covariance. An aliased term, whose entries are NaN, gets zeros."""
+    sd = np.sqrt(np.nan_to_num(covariance.diagonal()))
+    unit = np.where(sd > 0, sd, 1)  # As correlations, so that units cannot decide the rank.
+    values, vectors = np.linalg.eigh(np.nan_to_num(covariance) / unit / unit[:, None])
+    return generator.normal(size=(count, len(sd))) @ (vectors * np.sqrt(values.clip(0))).T * sd
