@@ -43,7 +43,7 @@ def to_unit_length(X: Floats) -> tuple[Floats, Floats]:
     lengths = np.sqrt(np.einsum("ij,ij->j", X, X))
     varies = lengths > _ROUNDING * abs(means) * np.sqrt(len(X))
     X[:, ~varies] = 0
-    X /= np.where(varies, lengths, 1)
+    X *= 1 / np.where(varies, lengths, 1)
     return means, np.where(varies, lengths, 0)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rstyle.arrays import Floats
 from rstyle.assess.chains import Draws
-from rstyle.assess.wald import WALD_COLUMNS
+from rstyle.assess.wald import WALD_COLUMNS, wald_columns
 from rstyle.checks import number_between, one_of, whole_number
 from rstyle.errors import ArgumentError, ConvergenceWarning, DataWarning, RstyleWarning, warn
 from rstyle.formula.names import Names
@@ -153,7 +153,10 @@ class JamFit(ABC):
         level, count = number_between("level", level, 0, 1), len(self._forced()[0])
         table = np.full((len(_TIDY_COLUMNS.list), len(self._coef)), np.nan)
         table[0], table[1, count:] = self._coef, np.sqrt(self._joined("variance"))
-        table[4:8, count:] = np.hstack([draws.columns(level) for draws in self._draws])
+        if self.method == "forward":  # One model, whose effects are normal.
+            table[4:6] = wald_columns(table[0], table[1], np.inf, level)[4:]
+        else:
+            table[4:8, count:] = np.hstack([draws.columns(level) for draws in self._draws])
         table[8, :count], table[8, count:] = 1, self._joined("pip")
         if count:
             variances, draws = self._forced_draws

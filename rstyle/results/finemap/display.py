@@ -20,6 +20,7 @@ from rstyle.solvers.chains import Schedule
 from rstyle.solvers.finemap.forward import log_p_values
 from rstyle.solvers.finemap.mapper import FineMap, disputed
 from rstyle.solvers.finemap.search import Posterior
+from rstyle.solvers.finemap.space import sizes_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -186,7 +187,7 @@ def traces(
 def _of_models(regions: Sequence[RegionDraws]) -> dict[str, Draws]:
     """Return the draws of the number of SNPs and of the log Bayes factor, summed over regions."""
     first = max(regions, key=lambda region: region.posterior.method == "rjmcmc")
-    totals = {"size": [r.sizes() for r in regions], "log_bf": [r.log_bf for r in regions]}
+    totals = {"size": [sizes_of(r.models) * 1.0 for r in regions], "log_bf": [r.log_bf for r in regions]}
     return {name: first.monitored(np.sum(parts, axis=0)[:, None]) for name, parts in totals.items()}
 
 

@@ -28,21 +28,17 @@ class RegionDraws:
     dispersion: Floats
 
     def of(self, snps: Positions) -> Draws:
-        """Return the draws of some SNPs."""
-        column = np.full(len(self.posterior.pip) + 1, -1)
-        column[snps] = np.arange(len(snps))
-        values = np.zeros((len(self.models), len(snps) + 1))
-        values[np.arange(len(values))[:, None], column[self.models]] = self.effects
-        return self.monitored(values[:, :-1])
+        """Return the draws of some SNPs, laid out by SNP, which is how they are summarized."""
+        row = np.full(len(self.posterior.pip) + 1, -1)
+        row[snps] = np.arange(len(snps))
+        values = np.zeros((len(snps) + 1, len(self.models)))
+        values[row[self.models.T], np.arange(len(self.models))] = self.effects.T
+        return self.monitored(values[:-1].T)
 
     def monitored(self, values: Floats) -> Draws:
         """Arrange quantities that have a row for each draw."""
         independent = self.posterior.method != "rjmcmc"
         return Draws(values.reshape(*self.shape, values.shape[1]), independent)
-
-    def sizes(self) -> Floats:
-        """Return the number of SNPs in each model."""
-        return np.sum(self.models >= 0, axis=1, dtype=float)
 
     def columns(self, level: float) -> Floats:
         """Return the rows conf_low, conf_high, rhat and ess, with a column for each candidate."""
@@ -52,10 +48,8 @@ class RegionDraws:
         # An effect that is rarely drawn has both ends at 0, which saves sorting it.
         if len(often := np.flatnonzero(visits + 1 >= (count - 1) * (1 - level) / 2)):
             table[:2, often] = self.of(often).interval(level)
-        if self.posterior.method == "rjmcmc":
-            table[2:] = np.nan
-            if len(ever := np.flatnonzero(visits)):
-                table[2:, ever] = self.of(ever).mixing
+        if self.posterior.method == "rjmcmc" and len(ever := np.flatnonzero(visits)):
+            table[2:, ever] = self.of(ever).mixing
         return table
 
     def shifts(self, region: Region) -> Floats:
@@ -84,4 +78,5 @@ def normal_noise(covariance: Floats, count: int, generator: np.random.Generator)
     sd = np.sqrt(np.nan_to_num(covariance.diagonal()))
     unit = np.where(sd > 0, sd, 1)  # As correlations, so that units cannot decide the rank.
     values, vectors = np.linalg.eigh(np.nan_to_num(covariance) / unit / unit[:, None])
-    return generator.normal(size=(count, len(sd))) @ (vectors * np.sqrt(values.clip(0))).T * sd
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T  # Unlike the vectors, this is unique.
+    return generator.normal(size=(count, len(sd))) @ root * sd

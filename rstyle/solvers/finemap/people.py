@@ -58,6 +58,7 @@ class NullModel:
     """The fit on Z, with weights W: an orthonormal basis of root(W) Z, and the residuals."""
 
     def __init__(self, estimator: EmEstimator, sample: Sample, family: Family) -> None:
+        family.refuse_constant(sample)
         coef = estimator.solve(sample, inference=False).coef
         eta = sample.eta(coef)
         mu, variance = family.means(eta)
@@ -71,7 +72,7 @@ class NullModel:
         is_exact = family.has_dispersion and self.total <= 1e-20 * np.var(sample.y) * self.size
         if self.df <= 2 or is_exact:
             raise DataError(
-                f"The {self.width} unpenalized coefficients leave nothing of the response to "
+                "The intercept and the unpenalized terms leave nothing of the response to "
                 f"explain in {len(eta):,} rows. Use more rows, or fewer terms."
             )
 

@@ -7,11 +7,12 @@ import numpy as np
 from rstyle._ext.exhaustive import enumerate_models
 from rstyle._ext.slots import sample_models
 from rstyle.arrays import Floats
+from rstyle.checks import check_memory
 from rstyle.genetics.sufficient import RowSource
 from rstyle.parallel import generators, parallel_map
 from rstyle.solvers.chains import Schedule
 from rstyle.solvers.finemap.sets import CredibleSet
-from rstyle.solvers.finemap.space import Described, Models, ModelSpace
+from rstyle.solvers.finemap.space import Described, Models, ModelSpace, sizes_of
 
 _ARCHIVED = 2**20
 _THREADED_WORK = 500_000  # SNPs times sweeps. Under this, starting threads costs what they save.
@@ -87,7 +88,7 @@ def sample(space: ModelSpace, rows: RowSource, schedule: Schedule) -> Posterior:
     sweeps = schedule.draws + schedule.burnin
     if schedule.n_jobs is None and space.n_snps * sweeps * schedule.chains < _THREADED_WORK:
         schedule = replace(schedule, n_jobs=1)
-    schedule.check_room(5 * space.most)
+    check_memory("The draws", schedule.chains * sweeps, 5 * space.most, "Lower draws or burnin.")
     tasks = list(enumerate(generators(schedule.entropy, schedule.chains)))
     jobs, progress = schedule.n_jobs, schedule.progress
     chains = parallel_map(
@@ -97,7 +98,7 @@ def sample(space: ModelSpace, rows: RowSource, schedule: Schedule) -> Posterior:
     pip = np.minimum(np.mean([pip for pip, _ in chains], axis=0), 1)
     models = np.concatenate([models for _, models in chains])
     drawn = space.describe(models, np.random.default_rng(schedule.entropy))
-    counts = np.bincount((models >= 0).sum(axis=1), minlength=space.most + 1)
+    counts = np.bincount(sizes_of(models), minlength=space.most + 1)
     with np.errstate(divide="ignore"):
         log_sizes = np.log(counts / len(models))
     weights = np.full(len(models), 1 / len(models))

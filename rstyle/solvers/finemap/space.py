@@ -115,7 +115,7 @@ class ModelSpace:
 
     def describe(self, models: Models, generator: np.random.Generator | None = None) -> Described:
         """Work out some models exactly, reading only their own SNPs. A draw needs a generator."""
-        models = np.ascontiguousarray(models[:, : max((models >= 0).any(axis=0).sum(), 1)])
+        models = np.ascontiguousarray(models[:, : max(sizes_of(models).max(), 1)])
         snps, numbered = number_used(np.append(models, np.intc(0)), self.n_snps)
         part = self.statistics.take(snps)
         kernel = self._kernel(part, part.row_source(), self.log_weights[snps])
@@ -148,3 +148,8 @@ def number_used(models: Models, n_snps: int) -> tuple[Positions, Models]:
     snps = np.flatnonzero(numbers[:-1])
     numbers[snps], numbers[-1] = np.arange(len(snps)), -1
     return snps, numbers[models]
+
+
+def sizes_of(models: Models) -> Positions:
+    """Count each model's SNPs."""
+    return np.add.reduce(np.ascontiguousarray((models >= 0).T), dtype=np.intp)
