@@ -1,4 +1,4 @@
-"""How often jam's credible sets are right, and how noisy its sampler is, beside susieR and R2BGLiMS.
+"""How often jam's credible sets are right, and how noisy its sampler is, beside its peers in R.
 
     python -m benchmarks.jam_accuracy coverage
     python -m benchmarks.jam_accuracy error
@@ -94,7 +94,9 @@ def draw_window(rng, sources):
     start = rng.integers(X.shape[1] - WINDOW + 1)
     own = pd.DataFrame(X[:, start : start + WINDOW]).rename(columns=str)
     causal, z = rng.choice(WINDOW, rng.integers(4), replace=False), np.zeros(WINDOW)
-    z[causal] = rng.choice([-1, 1], len(causal)) * np.exp(rng.uniform(*np.log([4, 30]), len(causal)))
+    z[causal] = rng.choice([-1, 1], len(causal)) * np.exp(
+        rng.uniform(*np.log([4, 30]), len(causal))
+    )
     panel = own.iloc[rng.integers(len(own), size=PANEL)]
     references = {"in-sample": (own, np.inf), "panel": (panel, PANEL)}
     is_common = (own.iloc[:, causal].var() / 2 >= COMMON).all()
@@ -109,10 +111,11 @@ def jam_sets(windows, ld, options):
 
 
 def susie_sets(windows, ld):
-    problems = [
-        np.vstack([w.sumstats.beta / w.sumstats.se, np.corrcoef(w.references[ld][0].T)])
-        for w in windows
-    ]
+    with np.errstate(invalid="ignore"):  # A rare SNP can be constant in a panel.
+        problems = [
+            np.vstack([w.sumstats.beta / w.sumstats.se, np.corrcoef(w.references[ld][0].T)])
+            for w in windows
+        ]
     marks = in_r("susieR", SUSIE, np.nan_to_num(problems)).reshape(len(windows), -1, WINDOW)
     return [[set(np.flatnonzero(row)) for row in window if row.any()] for window in marks]
 
@@ -145,7 +148,7 @@ def coverage(rng, count):
 
 
 def error(rng, count):
-    """Run both samplers at their defaults with several seeds, on signals that LD leaves in doubt."""
+    """Run both samplers at their defaults with several seeds, on signals in close LD."""
     panel, z = dosages(rng, 1000, 40, 0.98), np.zeros(40)
     z[[6, 20, 33]] = 7, -6, 6
     sumstats = marginal_effects(rng, panel, z)

@@ -17,15 +17,15 @@ _CLEAR_Z, _CLOSE_LD, _EAF_GAP = 2, 0.8, 0.2
 _LEAST_MISMATCH = 1e-6
 _FAULTS = {
     "absent": (
-        "absent from the reference or constant in it: {}. Unless they are monomorphic in this "
-        "population, their proxies will take their signal. Use a reference that has them."
+        "absent from the reference or constant in it: {}. Unless such a SNP is monomorphic in this "
+        "population, its proxies will take its signal. Use a reference that has it."
     ),
     "sign": (
-        "of opposite sign to what their LD with the top SNP implies: {}. Check their alleles, "
+        "of opposite sign to what LD with the top SNP implies: {}. Check the alleles, "
         "pass variants=, or see diagnose()."
     ),
     "eaf": (
-        f"more than {_EAF_GAP} in eaf from the reference: {{}}. Check their alleles and the "
+        f"more than {_EAF_GAP} in eaf from the reference: {{}}. Check the alleles and the "
         "reference's ancestry, or pass variants=."
     ),
 }
@@ -43,7 +43,7 @@ def reference_problems(
                     found[population.key, fault] += [snps[j] for j in places[marks].tolist()]
     return [
         ("" if key is None else f"In population {str(key)!r}, ")
-        + f"{len(names):,} SNPs are "
+        + ("1 SNP is " if len(names) == 1 else f"{len(names):,} SNPs are ")
         + _FAULTS[fault].format(listed(names))
         for (key, fault), names in found.items()
     ]

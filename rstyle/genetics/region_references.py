@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Mask, Positions
+from rstyle.checks import check_memory
 from rstyle.errors import DataError, listed
 from rstyle.formula.table import Table, as_table, duplicate_error, repeated
 from rstyle.genetics.dosages import fill_missing
@@ -74,6 +75,7 @@ class Genotypes:
 
 def read_dosages(table: Table, snps: list[str]) -> Floats:
     """Copy the dosages of some candidates."""
+    check_memory("The dosages", table.n_rows, len(snps), "Use fewer SNPs at a time.")
     try:
         return read_numbers(table, snps, "data")
     except DataError as error:

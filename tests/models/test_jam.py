@@ -98,7 +98,9 @@ def test_a_thinned_archive_keeps_the_best_models_and_the_sets(monkeypatch):
 @pytest.mark.parametrize("method", ["enumerate", "rjmcmc", "forward"])
 def test_overwhelming_evidence_does_not_overflow(method):
     panel, sumstats, people = plain.study(effects=(2, -2), n=20_000)
-    fit = rs.jam("~ .", people[panel.columns], sumstats=sumstats, n_ref=np.inf, method=method, seed=1)
+    fit = rs.jam(
+        "~ .", people[panel.columns], sumstats=sumstats, n_ref=np.inf, method=method, seed=1
+    )
     assert fit.top_models(1).log_bf.item() > 5000
     assert sorted(fit.credible_sets.lead) == ["rs4", "rs8"]
     assert np.isfinite(fit.tidy()[["estimate", "std_error", "conf_low", "pip"]]).all().all()
@@ -187,13 +189,18 @@ def test_forward_selection_passes_over_linked_snps():
 def test_annotations_maximize_the_marginal_likelihood_of_all_regions():
     panel, sumstats, _ = plain.study(effects=(0.2, -0.2))
     notes = pd.DataFrame({"coding": panel.columns.isin(["rs4", "rs8", "rs9"]) * 5.0}, panel.columns)
-    E, (A, c, T) = (notes.coding - notes.coding.mean()) / notes.coding.std(), plain.statistics(panel, sumstats)
+    E, (A, c, T) = (
+        (notes.coding - notes.coding.mean()) / notes.coding.std(),
+        plain.statistics(panel, sumstats),
+    )
 
     def loss(alpha):
         v, total = np.exp(alpha * E.to_numpy()), alpha**2 / 2
         for part in (slice(6), slice(6, 12)):
             options = {"m": 300, "max_vif": 10, "weights": v[part]}
-            total -= special.logsumexp(plain.posterior(A[part, part], c[part], T, T + 1, 2, **options)[0].score)
+            total -= special.logsumexp(
+                plain.posterior(A[part, part], c[part], T, T + 1, 2, **options)[0].score
+            )
         return total
 
     expected = optimize.minimize_scalar(loss, (0, 1)).x / notes.coding.std()
@@ -274,4 +281,6 @@ def test_simulated_folds_estimate_the_variance_explained():
     expected = smf.ols("y ~ rs4 + rs8", people).fit().rsquared
     assert fit.cv(seed=1).measures["r2"] == pytest.approx(expected, rel=0.1)
     given = 1 - (1 - expected) / (1 - smf.ols("y ~ rs4", people).fit().rsquared)
-    assert fit.update(unpenalized="~ rs4").cv(seed=1).measures["r2"] == pytest.approx(given, rel=0.1)
+    assert fit.update(unpenalized="~ rs4").cv(seed=1).measures["r2"] == pytest.approx(
+        given, rel=0.1
+    )

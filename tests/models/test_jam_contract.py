@@ -35,7 +35,9 @@ class People(contract.Model):
 
 MODELS = {
     "gaussian": People(rs.jam, "y"),
-    "binomial sampled": People(rs.jam, "case", {"family": "binomial", "method": "rjmcmc", "seed": 1}),
+    "binomial sampled": People(
+        rs.jam, "case", {"family": "binomial", "method": "rjmcmc", "seed": 1}
+    ),
     "forward": People(rs.jam, "y", {"method": "forward", "condp_cut": 0.01}),
 }
 
@@ -114,7 +116,9 @@ def test_summary_statistics_pickle_update_and_ignore_later_changes(inputs):
         assert fit.update(change).pip.index.equals(fit.pip.index.drop("rs2"))
 
 
-@pytest.mark.parametrize("regions", [None, pd.Series(np.arange(600) // 300, [f"rs{j + 1}" for j in range(600)])])
+@pytest.mark.parametrize(
+    "regions", [None, pd.Series(np.arange(600) // 300, [f"rs{j + 1}" for j in range(600)])]
+)
 def test_results_ignore_n_jobs_and_follow_the_seed(regions):
     panel, sumstats, _ = plain.study(p=600, n=1000)
     fit = rs.jam("~ .", panel, sumstats=sumstats, regions=regions, draws=100, seed=1, n_jobs=1)
@@ -158,7 +162,10 @@ def test_the_draws_are_those_that_tidy_summarizes():
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "enumerate", "max_model_dim": 3}, {"draws": 200_000, "tau": 1, "b": 1, "n_jobs": 2}],
+    [
+        {"method": "enumerate", "max_model_dim": 3},
+        {"draws": 200_000, "tau": 1, "b": 1, "n_jobs": 2},
+    ],
 )
 def test_ctrl_c_stops_a_search(options):
     panel, sumstats, _ = plain.study(p=1800, n=100, panel=50)

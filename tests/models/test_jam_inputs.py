@@ -100,7 +100,12 @@ def test_without_genotypes_a_missing_dosage_takes_twice_eaf():
 def test_unusable_snps_are_dropped_with_their_reasons():
     panel = PANEL.assign(rs1=2, rs2=np.nan).drop(columns="rs3")
     sumstats = SUMSTATS.assign(se=SUMSTATS.se.mask(SUMSTATS.snp == "rs5")).drop(5)
-    reasons = {"rs1": "does not vary", "rs2": "does not vary", "rs3": "not in", "rs5": "no beta or se"}
+    reasons = {
+        "rs1": "does not vary",
+        "rs2": "does not vary",
+        "rs3": "not in",
+        "rs5": "no beta or se",
+    }
     for make, reference in {from_panel: panel, from_ld: panel.corr()}.items():
         with pytest.warns(rs.DataWarning, match="dropped"):
             fit = make(reference, sumstats)
@@ -167,12 +172,15 @@ def test_the_dot_leaves_out_what_the_covariates_use():
         (lambda: from_panel(sumstats=SUMSTATS.assign(eaf=0.95)), "eaf.*rs1"),
         (
             lambda: from_panel(
-                PANEL.assign(twin=2 - PANEL.rs4), pd.concat([SUMSTATS, SUMSTATS[3:4].assign(snp="twin")])
+                PANEL.assign(twin=2 - PANEL.rs4),
+                pd.concat([SUMSTATS, SUMSTATS[3:4].assign(snp="twin")]),
             ),
             "opposite sign.*twin",
         ),
         (
-            lambda: from_panel({"a": PANEL, "b": PANEL.assign(rs9=0)}, {"a": SUMSTATS, "b": SUMSTATS}),
+            lambda: from_panel(
+                {"a": PANEL, "b": PANEL.assign(rs9=0)}, {"a": SUMSTATS, "b": SUMSTATS}
+            ),
             "'b'.*1 SNP.*absent.*rs9",
         ),
         (lambda: from_panel(max_model_dim=1), "max_model_dim"),
@@ -190,7 +198,10 @@ def test_warns_when_the_chains_disagree():
     snps, z = list("abcd"), np.array([1, -1, 1, -1]) * 9.0
     R = np.array([[1, 0.8, 0.8, 0.6], [0.8, 1, 0.6, 0.8], [0.8, 0.6, 1, 0.8], [0.6, 0.8, 0.8, 1]])
     flip = np.array([1, 1, -1, -1])
-    ld, sumstats = pd.DataFrame(R * np.outer(flip, flip), snps, snps), {"snp": snps, "beta": z * flip, "se": [1] * 4}
+    ld, sumstats = (
+        pd.DataFrame(R * np.outer(flip, flip), snps, snps),
+        {"snp": snps, "beta": z * flip, "se": [1] * 4},
+    )
     options = {"n": 10_000, "n_ref": np.inf, "method": "rjmcmc", "max_model_dim": 2, "chains": 8}
     with pytest.warns(rs.RstyleWarning) as seen:
         fit = from_ld(ld, sumstats, seed=1, **options)
@@ -241,7 +252,9 @@ BAD = {
     "no row for 'rs1'": lambda: from_ld(LD[1:]),
     "pd.DataFrame": lambda: from_ld(LD.to_numpy()),
     "prior_weights has no value.*rs1": lambda: from_panel(prior_weights=ONES[1:]),
-    "prior_weights must be finite.*rs2": lambda: from_panel(prior_weights=ONES.mask(ONES.index == "rs2", 0)),
+    "prior_weights must be finite.*rs2": lambda: from_panel(
+        prior_weights=ONES.mask(ONES.index == "rs2", 0)
+    ),
     "prior_weights must be a Series": lambda: from_panel(prior_weights=[1] * 12),
     "regions has no value.*rs1": lambda: from_panel(regions=ONES[1:]),
     "family": lambda: from_panel(family="poisson"),
@@ -254,7 +267,9 @@ BAD = {
     "draws.*memory": lambda: from_panel(method="rjmcmc", draws=10**12),
     "burnin": lambda: from_panel(method="rjmcmc", burnin=10**12),
     "leave nothing": lambda: rs.jam("y ~ .", PEOPLE[:3]),
-    "nothing of the response": lambda: rs.jam("y ~ .", PEOPLE.assign(z=PEOPLE.y), unpenalized="~ z"),
+    "nothing of the response": lambda: rs.jam(
+        "y ~ .", PEOPLE.assign(z=PEOPLE.y), unpenalized="~ z"
+    ),
     "constant": lambda: rs.jam("y ~ .", PEOPLE.assign(y=1)),
     "No candidate SNP varies": lambda: rs.jam("y ~ rs1", PEOPLE.assign(rs1=1)),
     "newdata has no column.*rs1": lambda: from_panel().predict(PANEL.iloc[:, 1:]),

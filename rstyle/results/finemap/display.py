@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats
-from rstyle.assess.chains import Draws
+from rstyle.assess.chains import Draws, as_dataset
 from rstyle.checks import check_memory
 from rstyle.errors import ArgumentError, did_you_mean, listed
 from rstyle.genetics.region import Region
@@ -187,23 +187,18 @@ def traces(
 def _of_models(regions: Sequence[RegionDraws]) -> dict[str, Draws]:
     """Return the draws of the number of SNPs and of the log Bayes factor, summed over regions."""
     first = max(regions, key=lambda region: region.posterior.method == "rjmcmc")
-    totals = {"size": [sizes_of(r.models) * 1.0 for r in regions], "log_bf": [r.log_bf for r in regions]}
+    totals = {
+        "size": [sizes_of(r.models).astype(float) for r in regions],
+        "log_bf": [r.log_bf for r in regions],
+    }
     return {name: first.monitored(np.sum(parts, axis=0)[:, None]) for name, parts in totals.items()}
 
 
 def dataset(regions: Sequence[RegionDraws], forced: Draws | None, names: list[str]) -> Any:
     """Return coef, size and log_bf over chain and draw."""
-    try:
-        import xarray
-    except ImportError as error:
-        raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
     chains, length = regions[0].shape
     check_memory("The draws", 2 * chains * length, len(names), "Export one region at a time.")
     parts = [region.of(np.arange(len(region.posterior.pip))) for region in regions]
     coef = np.concatenate([draws.values for draws in [forced, *parts] if draws is not None], axis=2)
-    variables = {"coef": (("chain", "draw", "coefficient"), coef)} | {
-        name: (("chain", "draw"), draws.values[..., 0])
-        for name, draws in _of_models(regions).items()
-    }
-    labels = {"chain": range(chains), "draw": range(length), "coefficient": names}
-    return xarray.Dataset(variables, labels)
+    others = {name: draws.values[..., 0] for name, draws in _of_models(regions).items()}
+    return as_dataset(coef, names, others)
