@@ -255,6 +255,8 @@ def _means(populations: list[Population]) -> Floats:
 
 def _sweep(whole: Sufficient, forced: list[str], is_gaussian: bool) -> tuple[Sufficient, Swept]:
     count = len(forced)
+    if is_gaussian and whole.df - count <= 2:
+        raise DataError(f"n = {whole.size:g} is too few people to estimate effects. Check n.")
     if not count:
         return whole, Swept(np.empty(0), np.empty((0, len(whole))), np.empty((0, 0)))
     if count == len(whole):
@@ -265,7 +267,7 @@ def _sweep(whole: Sufficient, forced: list[str], is_gaussian: bool) -> tuple[Suf
         culprits = [forced[j] for j in np.flatnonzero(abs(vectors[:, 0]) > 1e-3)]
         raise DataError(f"The unpenalized SNPs {listed(culprits)} are collinear. Drop one of them.")
     statistics, swept = whole.sweep(count)
-    if is_gaussian and (statistics.total <= 0 or statistics.df <= 2):
+    if is_gaussian and statistics.total <= 0:
         raise DataError(
             f"The unpenalized SNPs {listed(forced)} leave nothing of the trait to explain. Check "
             "n, and that the alleles of sumstats are those of the reference."

@@ -229,6 +229,7 @@ BAD = {
     "No SNP": lambda: from_panel(sumstats=SUMSTATS[:0]),
     "No SNP has both": lambda: from_panel(PANEL[:0]),
     "n has a single frame|n has the populations": lambda: from_panel(n={"a": 10}),
+    "too few people": lambda: from_panel(n=3),
     "n_ref must": lambda: from_panel(n_ref=0),
     "'id' is text.*- id": lambda: from_panel(
         PANEL.assign(id="x"), pd.concat([SUMSTATS, SUMSTATS[:1].assign(snp="id")])
