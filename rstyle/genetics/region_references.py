@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rstyle._ext.units import scale_to_unit
 from rstyle.arrays import Floats, Mask, Positions
 from rstyle.checks import check_memory
 from rstyle.errors import DataError, listed
@@ -14,8 +15,6 @@ from rstyle.genetics.dosages import fill_missing
 from rstyle.genetics.frames import as_text, refuse_repeats
 from rstyle.genetics.region_ld import LD_TOLERANCE, LdMatrix, LdSource, Linkage, Panel
 from rstyle.prepare.inputs import read_numbers
-
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +34,12 @@ class Reference:
 
 
 def to_unit_length(X: Floats) -> tuple[Floats, Floats]:
-    """Fill, centre and scale dosages in place. Return their means, and lengths before scaling.
+    """Fill, centre and scale column-major dosages in place. Return their means and lengths.
 
     A column that is constant or has no value becomes zeros, with length 0.
     """
     means = fill_missing(X)
-    X -= means
-    lengths = np.sqrt(np.einsum("ij,ij->j", X, X))
-    varies = lengths > _ROUNDING * abs(means) * np.sqrt(len(X))
-    X[:, ~varies] = 0
-    X *= 1 / np.where(varies, lengths, 1)
-    return means, np.where(varies, lengths, 0)
+    return means, scale_to_unit(X, means)
 
 
 class Genotypes:

@@ -1,0 +1,41 @@
+"""Centres and scales dosages a column at a time, while it is in the cache."""
+
+from libc.math cimport fabs, sqrt
+
+from rstyle._ext.interrupt cimport Interrupt
+from rstyle._ext.simd cimport LANES, dispatched, lanes, load, spread, total
+
+import numpy as np
+
+cdef double ROUNDING = 1e-12
+
+
+def scale_to_unit(double[::1, :] X, const double[::1] means):
+    """Give each column mean 0 and length 1, in place, and return its length after centring.
+
+    A column that is constant or NaN becomes zeros, with length 0.
+    """
+    cdef Py_ssize_t j
+    cdef double[::1] lengths = np.zeros(X.shape[1])
+    cdef Interrupt interrupt = Interrupt()
+    with nogil:
+        for j in range(X.shape[1]):
+            interrupt.poll()
+            scale_column(X.shape[0], &X[0, j], means[j], &lengths[j])
+    return np.asarray(lengths)
+
+
+cdef dispatched scale_column(Py_ssize_t n, double* x, double mean, double* length) noexcept nogil:
+    cdef Py_ssize_t i, whole = n // LANES * LANES
+    cdef lanes centred, sums = spread(0)
+    for i in range(n // LANES):
+        centred = load(x + i * LANES) - spread(mean)
+        sums += centred * centred
+    cdef double squares = total(sums)
+    for i in range(whole, n):
+        squares += (x[i] - mean) * (x[i] - mean)
+    cdef bint varies = sqrt(squares) > ROUNDING * fabs(mean) * sqrt(n)
+    cdef double factor = 1 / sqrt(squares)
+    length[0] = sqrt(squares) if varies else 0
+    for i in range(n):
+        x[i] = (x[i] - mean) * factor if varies else 0

@@ -1,0 +1,3 @@
+from rstyle.arrays import Floats
+
+def scale_to_unit(X: Floats, means: Floats) -> Floats: ...
