@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -13,6 +14,15 @@ STAGE = Path("build/kernels")
 PACKAGE = STAGE / "rstyle" / "_ext"
 # Neither flag changes a result: they only say that errno and floating-point traps go unread.
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+# numpy ships its samplers as static libraries.
+NUMPY = Path(numpy.get_include())
+LINKED = {
+    "draws.pyx": {
+        "include_dirs": [str(NUMPY)],
+        "library_dirs": [str(NUMPY.parents[1] / "random" / "lib"), str(NUMPY.parent / "lib")],
+        "libraries": ["npyrandom", "npymath"],
+    }
+}
 
 shutil.copytree("_ext", PACKAGE, dirs_exist_ok=True)
 for folder in (PACKAGE, PACKAGE.parent):
@@ -22,7 +32,12 @@ for folder in (PACKAGE, PACKAGE.parent):
 sources = [*(path.name for path in sorted(Path("_ext").glob("*.pyx"))), "memoryviews.c"]
 kernels = cythonize(
     [
-        Extension(f"rstyle._ext.{Path(name).stem}", [str(PACKAGE / name)], extra_compile_args=FLAGS)
+        Extension(
+            f"rstyle._ext.{Path(name).stem}",
+            [str(PACKAGE / name)],
+            extra_compile_args=FLAGS,
+            **LINKED.get(name, {}),
+        )
         for name in sources
     ],
     include_path=[str(STAGE)],

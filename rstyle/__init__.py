@@ -20,6 +20,12 @@ from rstyle.errors import (
     RstyleWarning,
 )
 from rstyle.formula.build import model_matrix
+from rstyle.genetics.alleles import harmonize
+from rstyle.genetics.meta import meta_analysis
+from rstyle.genetics.plink import read_plink
+from rstyle.genetics.prune import ld_prune
+from rstyle.genetics.scores import frr_explained, polygenic_score
+from rstyle.genetics.sumstats import read_sumstats
 from rstyle.likelihoods.families import (
     Gamma,
     NegBin,
@@ -32,9 +38,15 @@ from rstyle.likelihoods.families import (
 )
 from rstyle.models.bcoxph import bcoxph
 from rstyle.models.bglm import bglm, mbglm
+from rstyle.models.bhrm import bhrm
 from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
 from rstyle.models.glmnet import cv_glmnet, glmnet
+from rstyle.models.jam import jam
+from rstyle.models.meta_stepwise import meta_stepwise
+from rstyle.models.qgcomp import qgcomp
+from rstyle.models.risk_by_percentile import risk_by_percentile
+from rstyle.models.wqs import wqs
 from rstyle.models.xrnet import tune_xrnet, xrnet
 from rstyle.models.xtune import xtune
 from rstyle.prepare.covariates import covariates
@@ -62,6 +74,7 @@ __all__ = [
     "auc_cox",
     "bcoxph",
     "bglm",
+    "bhrm",
     "binomial",
     "bmlasso",
     "bpolr",
@@ -72,10 +85,14 @@ __all__ = [
     "define_lasso",
     "define_penalty",
     "define_ridge",
+    "frr_explained",
     "gaussian",
     "geno_freq",
     "glmnet",
+    "harmonize",
     "inverse_gaussian",
+    "jam",
+    "ld_prune",
     "make_inter",
     "make_main",
     "mbglm",
@@ -83,18 +100,26 @@ __all__ = [
     "mde",
     "measure_cox",
     "measure_polr",
+    "meta_analysis",
+    "meta_stepwise",
     "model_matrix",
     "mt",
     "pe_cox",
     "poisson",
+    "polygenic_score",
+    "qgcomp",
     "quasibinomial",
     "quasipoisson",
+    "read_plink",
+    "read_sumstats",
+    "risk_by_percentile",
     "sim_eta",
     "sim_out",
     "sim_x",
     "sim_y",
     "surv_curves",
     "tune_xrnet",
+    "wqs",
     "xrnet",
     "xtune",
 ]

@@ -172,20 +172,19 @@ def test_predict_keeps_incomplete_rows(model, data):
     ]
 
 
-@pytest.mark.parametrize(
-    "convert",
-    [
-        lambda frame: pl.from_pandas(frame),
-        lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
-        lambda frame: frame.to_dict("list"),
-        lambda frame: frame.convert_dtypes(),
-        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
-        lambda frame: frame.astype(object),
-        lambda frame: frame.iloc[::-1, ::-1],
-        lambda frame: frame.reindex([*frame.index, "empty row"]),
-    ],
-    ids=["polars", "arrow", "dict", "nullable", "arrow dtypes", "objects", "reversed", "empty row"],
-)
+FORMS = {
+    "polars": lambda frame: pl.from_pandas(frame),
+    "arrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    "dict": lambda frame: frame.to_dict("list"),
+    "nullable": lambda frame: frame.convert_dtypes(),
+    "arrow dtypes": lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda frame: frame.astype(object),
+    "reversed": lambda frame: frame.iloc[::-1, ::-1],
+    "empty row": lambda frame: frame.reindex([*frame.index, "empty row"]),
+}
+
+
+@pytest.mark.parametrize("convert", FORMS.values(), ids=FORMS)
 def test_the_form_of_the_data_changes_nothing(model, data, convert):
     # Random folds would follow the order of the rows.
     folds = (

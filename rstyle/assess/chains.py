@@ -1,21 +1,22 @@
 """Summaries of posterior draws: intervals, and how well the chains mixed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from rstyle._ext.mixing import diagnose
-from rstyle.arrays import Floats
+from rstyle.arrays import Floats, Positions
 from rstyle.checks import number_between
 from rstyle.errors import listed
 
 MOST_RHAT = 1.05
 """Above this a fit has not converged."""
 
-_BLOCK_CELLS = 2**17  # Sorting works on copies of this size, which stay in the cache.
+_BLOCK_CELLS = 2**14  # Sorting works on copies of this size, which stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Draws:
         even = np.delete(self.values, half, axis=1) if length % 2 else self.values
         scores = _normal_scores(2 * half * chains)
         blocks = _by_parameter(even.reshape(-1, size))
-        return np.hstack([diagnose(block, block.argsort(), scores, 2 * chains) for block in blocks])
+        return np.hstack([diagnose(block, _order(block), scores, 2 * chains) for block in blocks])
 
     def problems(self, names: Sequence[str], most_rhat: float, least_ess: float = 0) -> list[str]:
         """Word a warning for each limit that some parameters break, naming the worst first."""
@@ -82,6 +83,24 @@ class Draws:
                 f"{ess.min():.0f}). Raise draws."
             )
         return found
+
+
+def as_dataset(coef: Floats, names: list[str], others: Mapping[str, Floats]) -> Any:
+    """Return an xarray Dataset over chain and draw. It takes `coef` over, and copies the others."""
+    try:
+        import xarray
+    except ImportError as error:
+        raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
+    variables = {"coef": (("chain", "draw", "coefficient"), coef)} | {
+        name: (("chain", "draw"), values.copy()) for name, values in others.items()
+    }
+    labels = {"chain": range(coef.shape[0]), "draw": range(coef.shape[1]), "coefficient": names}
+    return xarray.Dataset(variables, labels)
+
+
+def _order(block: Floats) -> Positions:
+    """Sort each row. Under selection most draws are zero, whose runs a merge sort passes over."""
+    return block.argsort(kind="stable" if 4 * np.count_nonzero(block) < block.size else None)
 
 
 def _by_parameter(stacked: Floats) -> Iterator[Floats]:

@@ -1,6 +1,6 @@
 """Reads a table of meta-features, and matches its rows to a design's columns by label."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Floats, Positions
+from rstyle.arrays import Floats, Mask, Positions
 from rstyle.errors import ArgumentError, DataError, did_you_mean, listed
 from rstyle.formula.columns import from_narwhals
 from rstyle.formula.encoder import Encoder
@@ -24,8 +24,32 @@ class External:
     values: Floats
 
 
-def read_external(external: Any, encoder: Encoder, columns: Positions) -> External:
-    """Return the rows for these columns. A row named for a term serves all its columns."""
+def read_external(
+    external: Any, encoder: Encoder, columns: Positions, optional: Mask | bool = False
+) -> External:
+    """Return the rows for these columns. A row named for a term serves all its columns.
+
+    An `optional` column that has no row gets zeros.
+    """
+    return _read(external, lambda labels: _find_rows(labels, encoder, columns, optional))
+
+
+def read_external_by_name(external: Any, snps: list[str]) -> External:
+    """Return the rows with exactly these labels, for a model that has no design."""
+
+    def find_rows(labels: "pd.Index[str]") -> Positions:
+        rows = labels.get_indexer(pd.Index(snps))
+        if absent := [snps[j] for j in np.flatnonzero(rows < 0)]:
+            raise DataError(
+                f"external has no row for {len(absent):,} of {len(snps):,} SNPs: "
+                f"{listed(absent)}. Add those rows, or leave the SNPs out of the formula."
+            )
+        return rows
+
+    return _read(external, find_rows)
+
+
+def _read(external: Any, find_rows: Callable[["pd.Index[str]"], Positions]) -> External:
     frame = _labelled(external)
     frame = frame[frame.index.notna()]
     labels, names = frame.index.astype(str), [str(name) for name in frame.columns]
@@ -33,7 +57,8 @@ def read_external(external: Any, encoder: Encoder, columns: Positions) -> Extern
         raise DataError(f"external has duplicate row labels: {listed(repeated(list(labels)))}.")
     if not names or len(set(names)) < len(names):
         raise DataError("external needs at least one meta-feature, and a different name for each.")
-    frame = frame.iloc[_find_rows(labels, encoder, columns)]
+    rows = find_rows(labels)
+    frame = frame.iloc[rows[rows >= 0]]
     try:
         values = frame.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
@@ -44,6 +69,9 @@ def read_external(external: Any, encoder: Encoder, columns: Positions) -> Extern
             f"external has a missing or infinite value of {names[column]!r}, in the row "
             f"{str(frame.index[row])!r}. Fill it in, or drop that meta-feature."
         )
+    if len(values) < len(rows):
+        found, values = values, np.zeros((len(rows), len(names)))
+        values[rows >= 0] = found
     return External(names, values)
 
 
@@ -67,23 +95,30 @@ def _labelled(external: Any) -> pd.DataFrame:
     return external
 
 
-def _find_rows(labels: "pd.Index[str]", encoder: Encoder, columns: Positions) -> Positions:
+def _find_rows(
+    labels: "pd.Index[str]", encoder: Encoder, columns: Positions, optional: Mask | bool
+) -> Positions:
     names, terms = encoder.names.list, encoder.plan.term_labels
     rows = labels.get_indexer(encoder.names.index()[columns])
     if (rows >= 0).all():
         return rows
-    bare = {unquoted(label): row for row, label in enumerate(labels)}
+    bare = {_key(label): row for row, label in enumerate(labels)}
     for place in np.flatnonzero(rows < 0):
         term = terms[encoder.bounds.searchsorted(columns[place], side="right") - 1]
-        name = unquoted(names[columns[place]])
-        rows[place] = bare.get(name, bare.get(unquoted(term), -1))
-    if absent := [names[column] for column in columns[rows < 0]]:
+        name = _key(names[columns[place]])
+        rows[place] = bare.get(name, bare.get(_key(term), -1))
+    if absent := [names[column] for column in columns[(rows < 0) & np.logical_not(optional)]]:
         raise DataError(
             f"external has no row for {len(absent):,} of {len(columns):,} coefficients: "
             f"{listed(absent)}.{did_you_mean(absent[0], bare.keys() - set(names))} "
             "Add those rows, or list the terms in unpenalized=."
         )
     return rows
+
+
+def _key(label: str) -> str:
+    """Spell a name without backticks, and a:b the same as b:a."""
+    return ":".join(sorted(unquoted(label).split(":")))
 
 
 def _as_numbers(column: "pd.Series[Any]") -> Floats:

@@ -66,6 +66,14 @@ class Plan:
 
 def make_plan(formula: str, unpenalized: str | None, table: Table, style: Style) -> Plan:
     """Return the plan for a formula on a table, from a cache where possible."""
+    check_formulas(formula, unpenalized)
+    plan = _cached_plan if len(table.labels) <= _CACHED_COLUMNS else _plan
+    # str() sheds what a BoundFormula carries, which must not stay in the cache.
+    return plan(str(formula), unpenalized, table.labels, table.kinds, table.n_rows, style)
+
+
+def check_formulas(formula: str, unpenalized: str | None) -> None:
+    """Refuse arguments that are not the text of formulas."""
     if not isinstance(formula, str):
         raise ArgumentError(
             f"formula must be text, such as 'y ~ x', not {type(formula).__name__}. "
@@ -75,9 +83,6 @@ def make_plan(formula: str, unpenalized: str | None, table: Table, style: Style)
         isinstance(unpenalized, str) and unpenalized.lstrip().startswith("~")
     ):
         raise ArgumentError("unpenalized must be a one-sided formula, such as '~ age + sex'.")
-    plan = _cached_plan if len(table.labels) <= _CACHED_COLUMNS else _plan
-    # str() sheds what a BoundFormula carries, which must not stay in the cache.
-    return plan(str(formula), unpenalized, table.labels, table.kinds, table.n_rows, style)
 
 
 def _plan(

@@ -34,7 +34,8 @@ def snp_frame(given: Any, argument: str, needed: Collection[str] = ()) -> pd.Dat
     if "snp" not in map(_folded, frame.columns) and _folded(frame.index.name) == "snp":
         frame = frame.reset_index()
     absent = set(COLUMNS).difference(frame.columns)
-    frame = frame.rename(columns=lambda name: _folded(name) if _folded(name) in absent else name)
+    if spelt := {name: _folded(name) for name in frame.columns if _folded(name) in absent}:
+        frame = frame.rename(columns=spelt)
     if duplicates := repeated([name for name in frame.columns if name in COLUMNS]):
         raise duplicate_error(duplicates)
     if lacking := [name for name in ("snp", *needed) if name not in frame]:
@@ -92,7 +93,9 @@ def numbers(frame: pd.DataFrame, name: str, argument: str) -> Floats:
     if name not in frame:
         return np.full(len(frame), np.nan)
     try:
-        values = pd.to_numeric(frame[name]).to_numpy(dtype=float, na_value=np.nan)
+        column = frame[name]
+        column = column if column.dtype.kind in "fiu" else pd.to_numeric(column)
+        values = column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} in {argument} must hold numbers. {error}.") from error
     rule = _RULES.get(name, _FINITE)
@@ -113,8 +116,8 @@ def refuse_repeats(snps: Any, argument: str) -> None:
 def is_grouped(data: Any) -> bool:
     """Tell a dict of frames, one for each study or population, from a dict of columns."""
     return isinstance(data, Mapping) and any(
-        isinstance(nw.from_native(value, pass_through=True), Mapping | nw.DataFrame | nw.LazyFrame)
-        or isinstance(value, pd.DataFrame | Table)
+        isinstance(value, Mapping | pd.DataFrame | Table)
+        or isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
         for value in data.values()
     )
 

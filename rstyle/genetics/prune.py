@@ -10,8 +10,8 @@ from rstyle.arrays import Floats, Positions, any_in_row
 from rstyle.checks import SHARE, one_number
 from rstyle.errors import ArgumentError, DataError, listed
 from rstyle.formula.table import Table
-from rstyle.genetics.dosages import fill_missing
 from rstyle.genetics.frames import by_study, naming, numbers, refuse_repeats, snp_frame
+from rstyle.genetics.region_references import to_unit_length
 from rstyle.prepare.inputs import read_numbers, read_table
 
 _BLOCK = 256
@@ -72,12 +72,7 @@ def _unit_rows(table: Table, snps: "pd.Index[str]") -> Floats:
     """Return a centred row of length 1 for each SNP, or of zeros if it is absent or constant."""
     present = snps.isin(table.labels)
     X = read_numbers(table, snps[present].tolist(), "data")
-    means = fill_missing(X)
-    X -= means
-    lengths = np.sqrt(np.einsum("ij,ij->j", X, X))
-    varies = lengths > _ROUNDING * abs(means) * np.sqrt(len(X))
-    X[:, ~varies] = 0
-    X /= np.where(varies, lengths, 1)
+    to_unit_length(X)
     if present.all():
         return X.T
     rows = np.zeros((len(snps), len(X)))

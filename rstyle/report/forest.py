@@ -31,7 +31,7 @@ _LARGEST_EXPONENT = 200.0  # A separated fit's ratios would overflow the axis.
 
 @dataclass(frozen=True, slots=True)
 class Effects:
-    """What a forest plot shows. `p_name` heads the p-values beside the labelled rows.
+    """What a forest plot shows. `p_name` heads the p-values beside the rows, or hides them.
 
     Estimates without intervals have NaN for `low` and `high`, and say so with `has_intervals`.
     """
@@ -120,7 +120,8 @@ def _label(axes: "Axes", effects: Effects, rows: Positions, marked: Mask, gap: f
         text = (
             "" if np.isnan(p) else "<1e-16" if p < 1e-16 else f"{p:.1e}" if p < 1e-3 else f"{p:.3f}"
         )
-        axes.text(1.02, place, text, transform=beside, va="center", fontsize=9, color=colour)
+        if effects.p_name:
+            axes.text(1.02, place, text, transform=beside, va="center", fontsize=9, color=colour)
         if gap:
             leader = [-0.035, 0], [place, row]
             axes.plot(*leader, transform=beside, color=GREY, linewidth=0.6, clip_on=False)

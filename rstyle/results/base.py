@@ -1,6 +1,6 @@
 """What every fit has: the call that made it, its design, and `update`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -39,6 +39,21 @@ class Call:
         """The data, as they were at the time of the call."""
         return self.arguments["data"]
 
+    def repeat(
+        self,
+        formula: str | None,
+        changes: Mapping[str, Any],
+        columns: Sequence[str],
+        bindings: Mapping[str, Any],
+    ) -> Any:
+        """Call again with changes. `columns` and `bindings` are what the old formula could see."""
+        _refuse_unknown(self.function, changes, self.arguments)
+        text = str(self.arguments["formula"])
+        if formula is not None:
+            text = updated_formula(text, columns, formula)
+        bound = BoundFormula.of(text, bindings)
+        return self.function(**{**self.arguments, **changes, "formula": bound})
+
 
 def _refuse_unknown(
     function: Callable[..., Any], given: Mapping[str, Any], known: Mapping[str, Any]
@@ -66,13 +81,8 @@ class Fit:
 
         In `formula`, a dot stands for the same side of the old one: `fit.update(". ~ . + x")`.
         """
-        arguments = self._call.arguments
-        _refuse_unknown(self._call.function, changes, arguments)
-        text = self.formula
-        if formula is not None:
-            text = updated_formula(text, self._design.encoder.plan.frame_labels, formula)
-        bound = BoundFormula.of(text, self._design.bindings)
-        return self._call.function(**arguments | changes | {"formula": bound})
+        columns = self._design.encoder.plan.frame_labels
+        return self._call.repeat(formula, changes, columns, self._design.bindings)
 
     def _rows_of(self, newdata: Any, offset: Any, *, response: bool = False) -> Rows:
         """Return the model rows, or else encode new ones."""

@@ -17,6 +17,7 @@ from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
 from rstyle.formula.names import Names
 from rstyle.priors.distributions import Prior
+from rstyle.report.coefficients import coefficient_lines
 from rstyle.report.forest import Effects, forest
 from rstyle.report.summary import Summary, Table, number
 from rstyle.results.base import Call, Fit
@@ -27,7 +28,6 @@ from rstyle.solvers.folds import EmFolds
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_PRINTED = 8
 _TIDY_COLUMNS = Names(list(WALD_COLUMNS))
 _MIXTURE_COLUMNS = Names([*WALD_COLUMNS, "pip"])
 
@@ -220,13 +220,7 @@ class ModeFit(Fit, ABC):
         return forest(effects, threshold, show_all, ratio or "Estimate", ratio is not None, ax)
 
     def _coefficient_lines(self) -> str:
-        names, coef = self._design.encoder.names.list[:_PRINTED], self._coef
-        width = max(map(len, names), default=0)
-        lines = [
-            f"  {name:{width}} {number(v, 4):>10}" for name, v in zip(names, coef, strict=False)
-        ]
-        more = [f"  ... and {len(coef) - _PRINTED:,} more"] * (len(coef) > _PRINTED)
-        return "\n".join(["Coefficients:", *lines, *more])
+        return coefficient_lines("Coefficients", self._design.encoder.names.list, self._coef)
 
     def _heading(self) -> str:
         lines = self._model_line(), f"Prior: {self.prior}", self._rows_line(self.nobs)

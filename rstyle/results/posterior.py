@@ -10,7 +10,7 @@ import pandas as pd
 
 from rstyle._ext.products import product
 from rstyle.arrays import Floats, Positions, Sample
-from rstyle.assess.chains import MOST_RHAT, Draws
+from rstyle.assess.chains import MOST_RHAT, Draws, as_dataset
 from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
 from rstyle.assess.folds import choose_folds
 from rstyle.assess.glm import GlmOutcome
@@ -118,17 +118,9 @@ class PosteriorFit(Fit, ABC):
 
     def to_xarray(self) -> Any:
         """Return the draws as an xarray Dataset over chain and draw, which ArviZ reads."""
-        try:
-            import xarray
-        except ImportError as error:
-            raise ImportError("to_xarray needs xarray: pip install 'rstyle[arviz]'") from error
-        (names, others), (chains, length, _) = self._other_draws(), self._draws.values.shape
-        coef = self._draws.values[..., self._order]
-        variables = {"coef": (("chain", "draw", "coefficient"), coef)} | {
-            name: (("chain", "draw"), others.values[..., j].copy()) for j, name in enumerate(names)
-        }
-        labels = {"chain": range(chains), "draw": range(length), "coefficient": list(self._labels)}
-        return xarray.Dataset(variables, labels)
+        names, others = self._other_draws()
+        monitored = {name: others.values[..., j] for j, name in enumerate(names)}
+        return as_dataset(self._draws.values[..., self._order], list(self._labels), monitored)
 
     @property
     def _names(self) -> Names:

@@ -55,7 +55,7 @@ def find_basis(R: Floats, tolerance: Floats, prior: ColumnPrior, spread: Floats)
         meets = ~any_in_row(prior.sums[:, len(prior.flat) :] != 0) & (prior.totals == 0)
         sums = prior.sums[meets, prior.intercept : len(prior.flat)] / spread[slopes]
         sums /= np.linalg.norm(sums, axis=1, keepdims=True)
-    kept = _independent_columns(np.vstack([R, sums]), tolerance)
+    kept = independent_columns(np.vstack([R, sums]), tolerance)
     allowed = linalg.null_space(sums[:, kept]) if sums.size else np.eye(len(kept))
     if allowed.size:
         triangle = np.linalg.qr(R[:, kept] @ allowed, mode="r")
@@ -63,7 +63,7 @@ def find_basis(R: Floats, tolerance: Floats, prior: ColumnPrior, spread: Floats)
     return FlatBasis(slopes[kept], allowed, meets)
 
 
-def _independent_columns(matrix: Floats, tolerance: Floats) -> Positions:
+def independent_columns(matrix: Floats, tolerance: Floats) -> Positions:
     """Keep, from left to right, the columns that stand out from the span of those kept."""
     kept = np.arange(matrix.shape[1])
     R = np.asarray(np.linalg.qr(matrix, mode="r"))
