@@ -1,6 +1,6 @@
 """Reads a table of meta-features, and matches its rows to a design's columns by label."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,25 @@ def read_external(
 
     An `optional` column that has no row gets zeros.
     """
+    return _read(external, lambda labels: _find_rows(labels, encoder, columns, optional))
+
+
+def read_external_by_name(external: Any, snps: list[str]) -> External:
+    """Return the rows with exactly these labels, for a model that has no design."""
+
+    def find_rows(labels: "pd.Index[str]") -> Positions:
+        rows = labels.get_indexer(pd.Index(snps))
+        if absent := [snps[j] for j in np.flatnonzero(rows < 0)]:
+            raise DataError(
+                f"external has no row for {len(absent):,} of {len(snps):,} SNPs: "
+                f"{listed(absent)}. Add those rows, or leave the SNPs out of the formula."
+            )
+        return rows
+
+    return _read(external, find_rows)
+
+
+def _read(external: Any, find_rows: Callable[["pd.Index[str]"], Positions]) -> External:
     frame = _labelled(external)
     frame = frame[frame.index.notna()]
     labels, names = frame.index.astype(str), [str(name) for name in frame.columns]
@@ -38,7 +57,7 @@ def read_external(
         raise DataError(f"external has duplicate row labels: {listed(repeated(list(labels)))}.")
     if not names or len(set(names)) < len(names):
         raise DataError("external needs at least one meta-feature, and a different name for each.")
-    rows = _find_rows(labels, encoder, columns, optional)
+    rows = find_rows(labels)
     frame = frame.iloc[rows[rows >= 0]]
     try:
         values = frame.to_numpy(dtype=float, na_value=np.nan)
