@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, log1p
 
-from rstyle._ext.logarithm cimport bounded_log1p
+from rstyle._ext.elementary cimport plain_log
 
 
 cdef struct Evidence:
@@ -11,6 +11,12 @@ cdef struct Evidence:
     double df         # Its degrees of freedom. Infinite if the residual variance is known to be 1.
     double panel      # m, the people that A was estimated from. Infinite if A is exact.
     double prior_fit  # Q0, what the terms that every model has explain. It matters if m is finite.
+
+
+cdef inline double bounded_log1p(double x) noexcept nogil:
+    """log(1 + x) for finite x above -1. The second term puts back the digits that 1 + x lost."""
+    cdef double y = 1 + x
+    return plain_log(y) + (x - (y - 1)) / y
 
 
 cdef inline Evidence g_prior(double g, double total, double df) noexcept nogil:
