@@ -27,6 +27,8 @@ cdef class Space:
         self.child_bounds = parents.searchsorted(np.arange(self.size + 1))
         self.children = children
         self.absent_parents = absent = np.bincount(children, minlength=self.size)
+        self.parent_bounds = np.append(0, absent.cumsum())
+        self.parents = parents[children.argsort(kind="stable")]
         self.eligible = np.count_nonzero(absent[self.size - self.n_interactions:] == 0)
         self.included = (np.arange(self.size) < self.n_forced).view(np.uint8)
         self.log_factorial = gammaln(np.arange(1.0, 2 * (self.size - self.n_forced) + 2))
@@ -48,6 +50,13 @@ cdef class Space:
             if self.absent_parents[child] == (step < 0):
                 self.eligible += step
                 self.orphans -= step * self.included[child]
+
+    cdef bint needs(self, int term, int parent) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.parent_bounds[term], self.parent_bounds[term + 1]):
+            if self.parents[i] == parent:
+                return True
+        return False
 
     cdef double log_prior(self) noexcept nogil:
         """Up to a constant."""

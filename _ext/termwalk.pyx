@@ -3,7 +3,7 @@
 A subclass gives the evidence, which is the log Bayes factor up to a constant.
 """
 
-from libc.math cimport INFINITY, NAN, log
+from libc.math cimport INFINITY, M_LN2, NAN, log
 
 from rstyle._ext.draws cimport Random
 from rstyle._ext.gprior cimport Gram, Model
@@ -14,6 +14,7 @@ from rstyle._ext.termspace cimport Space
 import numpy as np
 
 cdef int NO_TERM = -1
+cdef int INTERACTION_ROUNDS = 4  # Fewer leave rhat near 1.05 for exposures that correlate 0.9.
 
 
 cdef class Walk:
@@ -27,6 +28,7 @@ cdef class Walk:
         self.span = None if features is None else Span(features, reduced.unit, capacity)
         self.random, self.interrupt = Random(generator), Interrupt()
         self.saved = np.empty(capacity + 1, np.intc)
+        self.moved = np.empty(self.space.size + 1, np.intc)
         self.mains = np.arange(self.space.n_mains, dtype=np.intc) + self.space.n_forced
 
     cdef double score(self) noexcept nogil:
@@ -101,12 +103,11 @@ cdef class Walk:
         for term in range(self.space.n_forced, self.space.size):
             if self.space.included[term] or self.space.can_enter(term):
                 # Odds beat a logistic variable with just the probability that Gibbs needs.
-                u = self.random.uniform()
-                if self.space.included[term]:
-                    self.propose(term, NO_TERM, log(u / (1 - u)))
-                else:
-                    self.propose(NO_TERM, term, log(u / (1 - u)))
+                u, self.moved[0] = self.random.uniform(), term
+                self.propose(self.space.included[term], 1, log(u / (1 - u)))
         self.swap_mains()
+        for _ in range(INTERACTION_ROUNDS):
+            self.swap_interactions()
         return self.interrupt.poll()
 
     cdef int swap_mains(self) except -1 nogil:
@@ -118,65 +119,112 @@ cdef class Walk:
                 count += 1
         for _ in range(count if count < total else 0):
             i, j = self.random.below(count), count + self.random.below(total - count)
-            if self.propose(self.mains[i], self.mains[j], -self.random.exponential()):
+            self.moved[0], self.moved[1] = self.mains[i], self.mains[j]
+            if self.propose(1, 2, -self.random.exponential()):
                 self.mains[i], self.mains[j] = self.mains[j], self.mains[i]
         return 0
 
-    cdef int propose(self, int leaving, int entering, double handicap) except -1 nogil:
-        """Move if the log posterior would rise by over `handicap`, and say whether it did."""
+    cdef int swap_interactions(self) except -1 nogil:
+        """Exchange interactions, or now and then add or drop one, along with lower-order terms.
+
+        Heredity ties a main term to its interactions, so single moves cannot pass an interaction to
+        correlated exposures, or find one without main effects. Pairs are drawn whatever the state.
+        """
+        cdef int term, other, total = self.space.n_interactions, first = self.space.size - total
+        for term in range(first, self.space.size):
+            other = first + self.random.below(total + self.space.n_mains // 8)
+            if other == term or other >= self.space.size:
+                other = NO_TERM
+            elif self.space.included[other] == self.space.included[term]:
+                continue
+            if self.space.included[term]:
+                self.propose_with_parents(term, other)
+            else:
+                self.propose_with_parents(other, term)
+        return 0
+
+    cdef int propose_with_parents(self, int leaving, int entering) except -1 nogil:
+        """`entering` brings the parents that it lacks. Each of the other's goes on a coin's toss."""
+        cdef const Py_ssize_t* bounds = &self.space.parent_bounds[0]
+        cdef Py_ssize_t i, tosses = 0  # Those that the way back would need, less those made here.
+        cdef int parent, count = 0
+        if leaving != NO_TERM:
+            self.moved[0], count = leaving, 1
+            tosses -= bounds[leaving + 1] - bounds[leaving]
+            for i in range(bounds[leaving], bounds[leaving + 1]):
+                parent = self.space.parents[i]
+                if (entering == NO_TERM or not self.space.needs(entering, parent)) and self.random.below(2):
+                    self.moved[count], count = parent, count + 1
+        cdef int n_leaving = count
+        if entering != NO_TERM:
+            tosses += bounds[entering + 1] - bounds[entering]
+            for i in range(bounds[entering], bounds[entering + 1]):
+                if not self.space.included[self.space.parents[i]]:
+                    self.moved[count], count = self.space.parents[i], count + 1
+            self.moved[count], count = entering, count + 1
+        return self.propose(n_leaving, count, tosses * M_LN2 - self.random.exponential())
+
+    cdef int propose(self, int n_leaving, int count, double handicap) except -1 nogil:
+        """Move if the log posterior would rise by over `handicap`, and say whether it did.
+
+        `moved` has `count` terms: those that leave, and then in ascending order those that enter.
+        """
         cdef double needed = self.evidence + self.space.log_prior() + handicap
-        flip_both(self.space, leaving, entering)
+        flip_all(self.space, &self.moved[0], count)
         needed -= self.space.log_prior()
-        if needed < INFINITY and self.move_if(leaving, entering, needed):
+        if needed < INFINITY and self.move_if(n_leaving, count, needed):
             self.moves += 1
             return True
-        flip_both(self.space, leaving, entering)
+        flip_all(self.space, &self.moved[0], count)
         return False
 
-    cdef bint is_quick(self, int term) noexcept nogil:
-        return term == NO_TERM or (self.span is None and self.space.width(term) == 1)
-
-    cdef int move_if(self, int leaving, int entering, double needed) except -1 nogil:
+    cdef int move_if(self, int n_leaving, int count, double needed) except -1 nogil:
         """Move if the evidence would exceed `needed`."""
-        if not (self.is_quick(leaving) and self.is_quick(entering)):
-            return self.move_slowly_if(leaving, entering, needed)
+        cdef int first = self.moved[0], last = self.moved[count - 1]
+        cdef bint are_columns = self.space.width(first) == self.space.width(last) == 1
+        if n_leaving > 1 or count - n_leaving > 1 or not are_columns or self.span is not None:
+            return self.move_slowly_if(n_leaving, count, needed)
         cdef const Py_ssize_t* column = &self.space.bounds[0]
         cdef double evidence
-        if leaving == NO_TERM:
-            evidence = self.score_with(column[entering])
-        elif entering == NO_TERM:
-            evidence = self.score_without(column[leaving])
+        if count == 2:
+            evidence = self.score_swap(column[first], column[last])
         else:
-            evidence = self.score_swap(column[leaving], column[entering])
+            evidence = self.score_without(column[first]) if n_leaving else self.score_with(column[last])
         if not evidence > needed:
             return False
-        if leaving != NO_TERM:
-            self.remove_term(leaving)
-        if entering != NO_TERM:
-            self.add_term(entering)
+        if n_leaving:
+            self.remove_term(first)
+        if count > n_leaving:
+            self.add_term(last)
         self.evidence = self.score()
         return True
 
-    cdef int move_slowly_if(self, int leaving, int entering, double needed) except -1 nogil:
+    cdef int move_slowly_if(self, int n_leaving, int count, double needed) except -1 nogil:
         """Score a move by making it, and then keep or undo it."""
         cdef double evidence = -INFINITY
+        cdef int i, later
         self.interrupt.poll()
-        if leaving != NO_TERM:
-            self.remove_term(leaving)
+        for i in range(n_leaving):
+            self.remove_term(self.moved[i])
         cdef int size = self.model.size
-        if entering == NO_TERM or self.try_term(entering, self.model.gram.size):
+        for i in range(n_leaving, count):
+            later = self.space.bounds[self.moved[i + 1]] if i + 1 < count else self.model.gram.size
+            if not self.try_term(self.moved[i], later):
+                break
+        else:
             evidence = self.score()
-            self.truncate(size)
-        cdef int staying = entering if evidence > needed else leaving
-        if staying != NO_TERM:
-            self.add_term(staying)
+        self.truncate(size)
         if evidence > needed:
+            for i in range(n_leaving, count):
+                self.add_term(self.moved[i])
             self.evidence = evidence
-        return evidence > needed
+            return True
+        for i in range(n_leaving):
+            self.add_term(self.moved[i])
+        return False
 
 
-cdef inline void flip_both(Space space, int one, int other) noexcept nogil:
-    if one != NO_TERM:
-        space.flip(one)
-    if other != NO_TERM:
-        space.flip(other)
+cdef inline void flip_all(Space space, const int* terms, int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        space.flip(terms[i])
