@@ -20,6 +20,9 @@ import numpy as np
 # Adler's over-relaxation: while the terms stay, each draw lands across the conditional mean from
 # the last. That is exact too, and offsets the correlation that omega brings.
 cdef double OVERSHOOT = -0.6
+# Woodbury's identity cancels all but g / n of the precision. Below this, the posterior has reached
+# its limit, in which the effects lie on the meta-features.
+cdef double LEAST_G_PER_ROW = 1e-12
 cdef Py_ssize_t TRIALS_PER_POLL = 16384
 
 
@@ -44,6 +47,8 @@ cdef class LogitWalk(Walk):
         super().__init__(reduced, generator)
         n, size = rows.columns.shape
         self.n_fixed, self.G, self.g = reduced.n_fixed, reduced.gram, reduced.g
+        if self.span is not None:
+            self.g = max(self.g, LEAST_G_PER_ROW * reduced.n)
         self.ceiling, self.span_cost = self.g * (self.g / reduced.n + 1), log1p(reduced.n / self.g) / 2
         self.columns, self.trials, self.offset = rows.columns, rows.trials, rows.offset
         self.excess, self.eta = rows.excess, rows.start.copy()

@@ -28,12 +28,13 @@ from rstyle.formula.scores import (
     with_scores,
 )
 from rstyle.formula.table import Table
-from rstyle.formula.tree import Call, Node, names_in
+from rstyle.formula.tree import Call, Node, label, names_in
 from rstyle.formula.values import Factor, Numbers, Value
 from rstyle.likelihoods.families import Family, as_family
 
 _MOST_QUANTILES = 10_000
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "C", "interaction", "strata")
+_LOGARITHMS = ("log", "log2", "log10", "np.log", "np.log2", "np.log10")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,15 +86,17 @@ def build_mixture(arguments: Mapping[str, Any]) -> Mixture:
     numeric = {name: value for name, value in exposures.items() if is_numeric(value)}
 
     per_row = {key: arguments[key] for key in ("weights", "offset", "subset")}
-    breaks, scored = None, table
-    if quantiles is not None:
-        scored = ScoredTable(table, breaks := learn_breaks(numeric, quantiles))
-        per_row = {key: _unscored(given, formula, table, breaks) for key, given in per_row.items()}
-    design = build_design(formula, scored, unpenalized=unpenalized, **per_row)
-    values = _read_variables(design, table, named | covariates, covariates)
-    if quantiles is not None and breaks is not None:
-        design = ScoredDesign.of(design, values, quantiles, breaks)
-        values = with_scores(values, breaks)
+    names, breaks = {name: name in covariates for name in named | covariates}, None
+    if quantiles is None:
+        design = build_design(formula, table, unpenalized=unpenalized, **per_row)
+        values = _read_variables(design, table, names)
+    else:
+        _check_scored(plan, numeric)
+        design = _scored_design(
+            arguments, per_row, names, quantiles, learn_breaks(numeric, quantiles)
+        )
+        breaks = design.breaks
+        values = with_scores(design.sources, breaks)
 
     assert design.response is not None
     sample, trials = glm_sample(design.rows, design.response, family)
@@ -106,9 +109,10 @@ def build_mixture(arguments: Mapping[str, Any]) -> Mixture:
     counts = (
         _binary_counts(design, sample)[rows] if family.name == "binomial" else np.ones(len(rows))
     )
-    if isinstance(scored, ScoredTable) and quantiles is not None:
-        warn_of_ties(scored, quantiles)
-    settable = [*numeric] if quantiles else [n for n in numeric if n not in _made_factors(plan)]
+    if isinstance(design, ScoredDesign):
+        warn_of_ties(table, design.breaks, design.quantiles)
+    made_factors = set() if quantiles else _arguments_of(plan, _FACTOR_MAKERS)
+    settable = [name for name in numeric if name not in made_factors]
     return Mixture(
         *(design, family, sample, trials, list(exposures), settable, values),
         *(rows, counts / counts.sum(), quantiles, breaks),
@@ -148,28 +152,59 @@ def _check_terms(plan: Plan) -> None:
         )
 
 
-def _unscored(argument: Any, formula: str, table: Table, breaks: Breaks) -> Any:
-    """Evaluate an expression such as subset="lead < 10" on the exposures as they were measured."""
-    node = as_node(argument, table)
-    if node is None or breaks.keys().isdisjoint(names_in(node)):
-        return argument
-    value = Evaluator(table, table.n_rows, Memory(), Scope(formula)).variable(node)
-    if isinstance(value, Factor):
-        return value
-    return value.values == 1 if value.kind == "logical" else value.values
+def _check_scored(plan: Plan, scored: Iterable[str]) -> None:
+    terms, logged = plan.terms, _arguments_of(plan, _LOGARITHMS)
+    if culprits := [name for name in scored if name in logged]:
+        raise FormulaError(
+            f"The formula takes the log of {listed(culprits)}, whose scores start at 0. Leave the "
+            "log out, as it changes no quantile score, or use quantiles=None."
+        )
+    for node in (terms.variables[n] for n in [0] * terms.has_response + terms.offsets):
+        if culprits := sorted(set(names_in(node)).intersection(scored)):
+            raise FormulaError(
+                f"{label(node)} reads the exposure {listed(culprits)}, which quantiles would "
+                "replace by its score. Compute it as a column first."
+            )
 
 
-def _read_variables(
-    design: Design, table: Table, names: Iterable[str], covariates: Mapping[str, None]
-) -> dict[str, Value]:
-    """Copy the model rows of each variable. A covariate may come from the caller's scope."""
+def _scored_design(
+    arguments: Mapping[str, Any],
+    per_row: Mapping[str, Any],
+    names: Mapping[str, bool],
+    quantiles: int,
+    breaks: Breaks,
+) -> ScoredDesign:
+    """Build on scores. An expression such as subset="lead < 10" reads what was measured."""
+    formula, table, unpenalized = (arguments[key] for key in ("formula", "data", "unpenalized"))
+    scope, memory, arrays = Scope(formula), Memory(), dict(per_row)
+    nodes = {key: as_node(given, table) for key, given in per_row.items()}
+    for key, node in nodes.items():
+        if node is not None:
+            arrays[key] = value = Evaluator(table, table.n_rows, memory, scope).variable(node, key)
+            if isinstance(value, Numbers):
+                is_condition = key == "subset" and value.kind == "logical"
+                arrays[key] = value.values == 1 if is_condition else value.values
+    plain = build_design(formula, ScoredTable(table, breaks), unpenalized=unpenalized, **arrays)
+    return ScoredDesign.of(
+        plain,
+        sources=_read_variables(plain, table, names),
+        arguments={key: nodes[key] for key in plain.arguments},
+        bindings=plain.bindings | scope.used,
+        quantiles=quantiles,
+        breaks=breaks,
+        memory=memory,
+    )
+
+
+def _read_variables(design: Design, table: Table, names: Mapping[str, bool]) -> dict[str, Value]:
+    """Copy each variable's model rows. `names` marks covariates, which may come from the caller."""
     positions = np.arange(table.n_rows) if design.positions is None else design.positions
     values = {}
-    for name in names:
+    for name, is_covariate in names.items():
         if name in table:
             values[name] = table[name].take(positions)
         elif name in design.bindings and name not in design.encoder.memory.constants:
-            if name not in covariates:
+            if not is_covariate:
                 raise DataError(
                     f"The exposure {name!r} is not a column of the data, so no profile could set "
                     "it. Add it to the data."
@@ -178,14 +213,14 @@ def _read_variables(
     return values
 
 
-def _made_factors(plan: Plan) -> set[Node]:
-    """Return the variables that the formula turns into factors, as in factor(race)."""
+def _arguments_of(plan: Plan, functions: tuple[str, ...]) -> set[Node]:
+    """Return what the terms pass to some functions, as race is in factor(race)."""
     found: set[Node] = set()
     pending = [plan.terms.variables[number] for number in plan.evaluated]
     while pending:
         if not isinstance(node := pending.pop(), str):
             pending += node.args
-            if isinstance(node, Call) and node.function in _FACTOR_MAKERS:
+            if isinstance(node, Call) and node.function in functions:
                 found.update(node.args)
     return found
 

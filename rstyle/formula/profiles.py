@@ -47,7 +47,10 @@ class Profile:
             name: _for_rows(self.changes.get(name, observed), rows)
             for name, observed in mixture.values.items()
         }
-        X = design.encoder.encode(ValueTable(values, pd.RangeIndex(len(rows))))
+        try:
+            X = design.encoder.encode(ValueTable(values, pd.RangeIndex(len(rows))))
+        except DataError as error:
+            raise DataError(f"The model is not defined at a profile. {error}") from None
         if not (finite := np.isfinite(X).all(axis=0)).all():
             raise DataError(
                 f"A profile makes {design.encoder.names.list[finite.argmin()]} missing or "
@@ -105,12 +108,14 @@ def psi_profiles(profiles: Any, mixture: Mixture, table: Table) -> tuple[Profile
 
 def rising_profiles(mixture: Mixture) -> tuple[Floats, list[Profile]]:
     """Return scores, or else percentiles, and the profiles that put every exposure at each."""
+    if not mixture.numeric:
+        raise DataError("There is no numeric exposure to raise. Compare levels with gcomp.")
     if mixture.quantiles is not None:
         scores = np.linspace(0, mixture.quantiles - 1, min(mixture.quantiles, _MOST_LEVELS)).round()
         return scores, [Profile.at(mixture, score) for score in scores]
     percents = np.arange(10.0, 100, 10)
     levels = [np.nanpercentile(mixture.numbers(name), percents) for name in mixture.numeric]
-    return percents, [Profile.at(mixture, row) for row in np.reshape(levels, (-1, len(percents))).T]
+    return percents, [Profile.at(mixture, row) for row in np.transpose(levels)]
 
 
 def _central_step(mixture: Mixture) -> tuple[Any, Any]:
@@ -153,7 +158,7 @@ def _changes(given: Any, mixture: Mixture, table: Table) -> dict[str, Value]:
                 f"A profile names {name!r}, which is not an exposure."
                 f"{did_you_mean(name, known)} The exposures are {listed(mixture.exposures)}."
             )
-        if np.ndim(setting):
+        if pd.api.types.is_list_like(setting):
             raise ArgumentError(
                 f"A profile gives several values for {name!r}. Give one, or use a function."
             )

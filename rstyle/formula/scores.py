@@ -11,7 +11,9 @@ from rstyle.arrays import Floats, Positions
 from rstyle.errors import DataError, DataWarning, listed, warn
 from rstyle.formula.coding import changed_kind_error
 from rstyle.formula.design import Design, Rows
-from rstyle.formula.evaluate import missing_columns_error
+from rstyle.formula.evaluate import Evaluator, missing_columns_error
+from rstyle.formula.functions.registry import Memory
+from rstyle.formula.rows import as_vector, per_row
 from rstyle.formula.table import Table, as_table
 from rstyle.formula.tree import label
 from rstyle.formula.values import Numbers, Value, has_infinity, kind_of
@@ -54,27 +56,37 @@ class ScoredTable(Table):
 
 @dataclass(frozen=True, slots=True)
 class ScoredDesign(Design):
-    """A design on scores. Its `sources` are all of the terms' variables, before scoring."""
+    """A design on scores. Its `sources` are all of the terms' variables, before scoring.
+
+    Its `arguments` read the exposures as they were measured, and have a `memory` of their own.
+    """
 
     plain: Design
     quantiles: int
     breaks: Breaks
+    memory: Memory
 
     @classmethod
-    def of(
-        cls, plain: Design, sources: dict[str, Value], quantiles: int, breaks: Breaks
-    ) -> "ScoredDesign":
-        """Wrap a design that was built on a `ScoredTable`."""
-        parts = {field.name: getattr(plain, field.name) for field in fields(plain)}
-        parts["sources"] = sources
-        return cls(**parts, plain=plain, quantiles=quantiles, breaks=breaks)
+    def of(cls, plain: Design, **parts: Any) -> "ScoredDesign":
+        """Wrap a design that was built on a `ScoredTable`. `parts` add or replace fields."""
+        kept = {field.name: getattr(plain, field.name) for field in fields(plain)}
+        return cls(**kept | parts, plain=plain)
 
     def new_rows(
         self, newdata: Any, offset: Any = None, *, response: bool = False, weights: bool = False
     ) -> Rows:
         """Score new data by the stored breaks, and encode them."""
-        table = ScoredTable(as_table(newdata, "newdata"), self.breaks)
-        return Design.new_rows(self, table, offset, response=response, weights=weights)
+        table = as_table(newdata, "newdata")
+        scored = ScoredTable(table, self.breaks)
+        measured = Evaluator(table, table.n_rows, self.memory)
+        if offset is not None:
+            offset = as_vector("offset", per_row("offset", offset, table, measured))
+        elif (node := self.arguments.get("offset")) is not None:
+            offset = as_vector("offset", measured.variable(node))
+        rows = Design.new_rows(self, scored, offset, response=response)
+        if weights and (node := self.arguments.get("weights")) is not None:
+            return replace(rows, weights=as_vector("weights", measured.variable(node)))
+        return rows
 
     def fold_matrix(self, training: Positions) -> Floats:
         """Return X for all model rows, with breaks and constants from the training rows alone."""
@@ -117,12 +129,13 @@ def with_scores(values: Mapping[str, Value], breaks: Breaks) -> dict[str, Value]
     return {**values, **{n: Numbers(_score(n, values[n], at)) for n, at in breaks.items()}}
 
 
-def warn_of_ties(table: ScoredTable, quantiles: int) -> None:
+def warn_of_ties(table: Table, breaks: Breaks, quantiles: int) -> None:
     """Warn of exposures that do not take every score."""
+    scores = {name: _score(name, table[name], at) for name, at in breaks.items()}
     short = [
-        table.labels[position]
-        for position, scores in table.scores.items()
-        if np.count_nonzero(np.bincount(scores[scores >= 0].astype(np.intp))) < quantiles
+        name
+        for name, x in scores.items()
+        if np.count_nonzero(np.bincount(x[x >= 0].astype(np.intp))) < quantiles
     ]
     if short:
         warn(

@@ -120,6 +120,6 @@ def _meta_features(external: Any, encoder: Encoder, candidates: Candidates) -> F
     """Match rows to the candidates. An interaction that has none gets zeros."""
     orders = np.repeat([len(term) for term in encoder.plan.terms.terms], np.diff(encoder.bounds))
     optional = orders[candidates.columns - 1] > 1
-    return np.ascontiguousarray(
-        read_external(external, encoder, candidates.columns, optional).values
-    )
+    values = read_external(external, encoder, candidates.columns, optional).values
+    # Only their span matters, and extreme units would overflow the sums of squares that find it.
+    return np.ascontiguousarray(np.ldexp(values, -np.frexp(abs(values).max(axis=0))[1]))

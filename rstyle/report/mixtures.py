@@ -33,10 +33,16 @@ class AveragedTable(Table):
 
 def effects_beside_pip(effects: Effects, pip: Floats, ax: Any) -> "Axes":
     """Draw a forest plot whose first row is psi. Rows with a `p_value` under 0.5 stand out."""
+    from matplotlib import transforms
+
     axes = forest(effects, 0.5, True, "Posterior mean", False, ax)
     axes.plot([effects.low[0], effects.high[0]], [0, 0], color=VERMILION, linewidth=2, zorder=4)
     axes.plot(effects.estimate[0], 0, "D", color=VERMILION, markersize=6.5, zorder=4)
-    bars, rows = axes.inset_axes((1.05, 0, 0.28, 1)), np.arange(1, len(pip) + 1)
+    # The bars' width is in inches: as a share of the axes, the layout leaves too little room.
+    corner = transforms.ScaledTranslation(1, 0, axes.transAxes)  # type: ignore[arg-type]
+    inches = axes.figure.dpi_scale_trans + corner
+    beside = transforms.blended_transform_factory(inches, axes.transAxes)
+    bars, rows = axes.inset_axes((0.35, 0, 1, 1), transform=beside), np.arange(1, len(pip) + 1)
     points_per_row = 72 * axes.bbox.height / axes.figure.dpi / (len(pip) + 1)
     colours = np.where(effects.p_value[1:] < 0.5, BLUE, GREY).tolist()
     bars.hlines(rows, 0, pip, colors=colours, linewidth=np.clip(points_per_row / 2, 1, 8))

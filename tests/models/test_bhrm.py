@@ -98,6 +98,26 @@ def test_sampler_and_independent_draws_agree_with_enumeration(right, has_externa
     assert abs(gaps).max() < 0.015
 
 
+@pytest.mark.parametrize(("correlation", "effect"), [(0, 0.6), (0.9, 0.3)])
+def test_interactions_move_with_their_main_terms(correlation, effect):
+    """Single moves never find the first case's product, and stick on one pair in the second."""
+    x = rs.sim_x(400, 6, corr=correlation, seed=1)
+    data = x.assign(y=effect * x.x1 * x.x2 + np.random.default_rng(2).normal(size=400))
+    exact = rs.bhrm("y ~ .^2", data, selection=True, seed=1)
+    sampled = exact.update(method="mcmc")
+    assert sampled.converged
+    assert_allclose(sampled.pip, exact.pip, atol=0.06)  # Three errors at 600 effective draws.
+
+
+def test_external_has_no_units_and_a_tiny_g_reaches_its_limit(data):
+    external = pd.Series({"x1": 1.0, "x2": 2.0})
+    fit = rs.bhrm("y ~ x1 + x2", data, external=external, g=1)
+    for unit in (1e-200, 1e200):
+        assert_allclose(fit.update(external=external * unit).coef(), fit.coef())
+    coef = fit.update("case ~ .", family="binomial", g=1e-30, draws=200, seed=1).coef()
+    assert coef["x2"] == pytest.approx(2 * coef["x1"], abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("right", "selection", "has_external"),
     [
@@ -221,6 +241,38 @@ def test_breaks_come_from_all_rows_and_serve_new_data(data):
     assert_allclose(fit.predict(data.tail(5)), by_hand.predict(scored(data.tail(5), fit.breaks)))
 
 
+@pytest.mark.parametrize("model", [rs.bhrm, rs.qgcomp, rs.wqs])
+def test_expressions_read_new_data_as_measured(model, data):
+    half = 0.5  # noqa: F841
+    offset, seed = "half * (x1 - mean(x1))", {} if model is rs.qgcomp else {"seed": 1}
+    fit = model("y ~ x1 + x3", data, quantiles=4, offset=offset, weights="exp(x3)", **seed)
+    assert_allclose(fit.predict(data[:5]), fit.predict()[:5])
+    shift = fit.predict(data, offset="x1") - fit.predict(data, offset=np.zeros(len(data)))
+    assert_allclose(shift, data.x1)
+    if model is rs.qgcomp:
+        assert_series_equal(fit.measure(data), fit.measure())
+
+
+def test_far_profiles_warn_only_of_extrapolation(data):
+    for fit in (
+        rs.bhrm("case ~ x1", data, family="binomial", draws=200, seed=1),
+        rs.qgcomp("case ~ x1", data, family="binomial"),
+    ):
+        with pytest.warns(rs.DataWarning, match="extrapolates") as seen:
+            fit.gcomp(-1e4, 1e4)
+        assert len(seen) == 1
+
+
+def test_plots_fit_their_figure_and_refuse_what_they_cannot_show(data):
+    axes = rs.bhrm("y ~ x1 * x2", data).plot()
+    axes.figure.draw_without_rendering()
+    assert axes.child_axes[0].get_tightbbox().x1 <= axes.figure.bbox.x1
+    with pytest.raises(rs.RstyleError, match="no numeric exposure"):
+        rs.bhrm("y ~ site", data).plot(type="response")
+    with pytest.raises(rs.RstyleError, match=r"'OR'.*type='coef'"):
+        rs.qgcomp("y ~ x1 + x2", data).plot(OR=True)
+
+
 @pytest.mark.parametrize("options", [{}, {"quantiles": 4}, {"selection": True, "weights": "w"}])
 def test_cv_is_a_refit_on_each_fold_breaks_included(data, options):
     fit = rs.bhrm("y ~ poly(x1, 2) + x2 * x3", data, unpenalized="~ site", **options)
@@ -300,6 +352,11 @@ BINARY = {"family": "binomial"}
         ("y ~ x1", {"draws": 3}, "draws must be"),
         ("y ~ x1", {"draws": 10**13}, "The draws would have"),
         ("y ~ x1", {"quantiles": 1}, "quantiles must be"),
+        ("y ~ log(cost)", {"quantiles": 4}, "log of 'cost', whose scores start at 0"),
+        ("I(y - x1) ~ x1", {"quantiles": 4}, r"I\(y - x1\) reads the exposure 'x1'"),
+        ("y ~ x1 + offset(x1)", {"quantiles": 4}, r"offset\(x1\) reads the exposure"),
+        ("y ~ factor(x1)", {"quantiles": 3}, "not defined at a profile. factor"),
+        ("y ~ x1", {"profiles": (0, {"x1": [1, [2]]})}, "several values for 'x1'"),
         ("y ~ x1 - 1", {}, "intercept"),
         ("y ~ 1", {}, "no candidate"),
         ("y ~ x1", {"unpenalized": "~ x1"}, "no candidate"),

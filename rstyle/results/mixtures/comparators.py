@@ -14,7 +14,7 @@ from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
 from rstyle.assess.folds import choose_folds
 from rstyle.assess.wald import WALD_COLUMNS, wald_columns
 from rstyle.checks import one_of
-from rstyle.errors import ConvergenceWarning, DataError, listed, warn
+from rstyle.errors import ArgumentError, ConvergenceWarning, DataError, listed, warn
 from rstyle.formula.design import Design
 from rstyle.formula.exposures import Mixture, variables_of
 from rstyle.formula.index import with_index
@@ -59,6 +59,10 @@ class MixtureGlm(GlmFit):
         kinds = ["coef"] if weights is None else ["weights", "coef"]
         if one_of("type", type or kinds[0], kinds) == "coef" or weights is None:
             return super().plot(ax=ax, **options)
+        if options:
+            raise ArgumentError(
+                f"{listed(list(options))} cannot apply to weights. Use type='coef'."
+            )
         return weight_bars(weights, self._weights_meaning(), ax)
 
     def glance(self) -> pd.DataFrame:
@@ -156,8 +160,9 @@ class QgcompFit(MixtureGlm):
             ratio = self._wald_row(
                 math.log(after / before), rising / after - falling / before, level
             )
-            ratio[[0, 4, 5]] = np.exp(ratio[[0, 4, 5]])
-            ratio[1] *= ratio[0]
+            with np.errstate(over="ignore"):  # Under separation the interval has no upper end.
+                ratio[[0, 4, 5]] = np.exp(ratio[[0, 4, 5]])
+                ratio[1] *= ratio[0]
             rows["ratio"] = ratio
         return pd.DataFrame(list(rows.values()), list(rows), list(WALD_COLUMNS))
 

@@ -36,7 +36,8 @@ class Quantity:
     @classmethod
     def of_draws(cls, average: Average, values: Floats) -> "Quantity":
         """Describe a quantity by its draws alone."""
-        return cls(average.draws.like(values), values.mean(), values.std(ddof=1))
+        with np.errstate(over="ignore"):  # A ratio to a risk of almost 0 has an infinite sd.
+            return cls(average.draws.like(values), values.mean(), values.std(ddof=1))
 
     @classmethod
     def linear(cls, average: Average, weights: Floats) -> "Quantity":
