@@ -1,0 +1,1 @@
+"""Linear models whose shrinkage is guided by a graph of the predictors."""
