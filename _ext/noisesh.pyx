@@ -93,7 +93,7 @@ cdef class Wide(Regression):
     ):
         """`rows` is X transposed."""
         super().__init__(random, rows.shape[0], rows.shape[1], shape, b_sigma)
-        self.rows, self.y, self.scaled = rows, y, np.empty_like(rows)
+        self.rows, self.y, self.scaled = rows, y, np.empty_like(rows, order="F")
 
     cdef bint draw(self) noexcept nogil:
         cdef Py_ssize_t i, size = self.rows.shape[0], n = self.factor.rows

@@ -162,7 +162,7 @@ class NoiseshFit(PosteriorFit):
         tails = np.maximum(2 * np.minimum(above, 1 - above), 1 / len(self._draws.stacked))
         low, high = self._ends[:, slopes]
         names = [self._names.list[j] for j in slopes]
-        effects = Effects(names, self._mean[slopes], low, high, tails[slopes], p_name="Two tails")
+        effects = Effects(names, self._mean[slopes], low, high, tails[slopes], p_name="Tail area")
         return forest(effects, 0.05, show_all_vars, "Posterior mean", False, ax)
 
     def _fold_solver(self) -> Noisesh:
