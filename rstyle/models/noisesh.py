@@ -9,7 +9,6 @@ from rstyle.priors.guided import Field, NoisyGraphs
 from rstyle.results.base import Call
 from rstyle.results.guided.inputs import Guided
 from rstyle.results.guided.noisesh import NoiseshFit
-from rstyle.results.posterior import MOST_RHAT
 from rstyle.solvers.chains import Schedule
 from rstyle.solvers.guided.noisesh import Noisesh
 
@@ -87,5 +86,5 @@ def noisesh(
     elif data_graph is not None:
         given = read_graph(data_graph, guided.design.encoder, preparation.penalized, "data_graph")
         data_graph = given.edges
-    estimator = Noisesh(preparation, model, guided.graph.edges, data_graph, schedule, MOST_RHAT)
+    estimator = Noisesh(preparation, model, guided.graph.edges, data_graph, schedule)
     return NoiseshFit(call, guided, estimator, estimator.sample(guided.partial()), given)

@@ -10,7 +10,7 @@ from scipy import special
 from rstyle._ext.noisesh import HYPER
 from rstyle._ext.products import product
 from rstyle.arrays import Floats, Mask
-from rstyle.assess.chains import Draws
+from rstyle.assess.chains import MOST_RHAT, Draws
 from rstyle.checks import SHARE, one_number, one_of
 from rstyle.errors import ConvergenceWarning, listed, warn
 from rstyle.formula.graphs import Graph
@@ -20,7 +20,7 @@ from rstyle.report.forest import Effects, forest
 from rstyle.report.summary import Summary, Table, number
 from rstyle.results.base import Call
 from rstyle.results.guided.inputs import Guided
-from rstyle.results.posterior import MOST_RHAT, PosteriorFit
+from rstyle.results.posterior import PosteriorFit
 from rstyle.solvers.guided.noisesh import IN_DATA_GRAPH, IN_GRAPH, Noisesh, Posterior, pair_ends
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from rstyle._ext.misreports import LatentMisreports, Misreports
 from rstyle._ext.network import Network
 from rstyle._ext.noisesh import Regression, Tall, Wide, run_chain
 from rstyle.arrays import Floats, Fold, Positions
-from rstyle.assess.chains import Draws
+from rstyle.assess.chains import MOST_RHAT, Draws
 from rstyle.checks import check_memory
 from rstyle.errors import DataError
 from rstyle.parallel import blas_threads_for
@@ -100,7 +100,6 @@ class Noisesh:
     edges: Positions
     data_graph: Positions | float | None
     schedule: Schedule
-    most_rhat: float
 
     def sample(self, partial: Partial) -> Posterior:
         """Run the chains, once the data graph is known."""
@@ -125,7 +124,7 @@ class Noisesh:
         """Fit a fold's training rows alone, and keep the posterior means."""
         partial = Partial(self.preparation, fold.sample.take(fold.training))
         found = replace(self, schedule=self.schedule.for_fold(fold)).sample(partial)
-        converged = not (found.coef.mixing[0] > self.most_rhat).any()
+        converged = not (found.coef.mixing[0] > MOST_RHAT).any()
         problems = ["The chains did not converge. Raise draws and burnin."] * (not converged)
         dispersion = float(found.hyper.values[..., 0].mean())
         coef = found.coef.stacked.mean(axis=0)
