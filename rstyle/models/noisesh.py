@@ -81,7 +81,7 @@ def noisesh(
     schedule = Schedule.checked(chains, draws, burnin, seed, n_jobs, progress)
     guided, given = Guided.read(call), None
     preparation = guided.preparation
-    if isinstance(data_graph, Real):
+    if isinstance(data_graph, Real) and not isinstance(data_graph, bool):
         data_graph = number_between("data_graph", data_graph)
     elif data_graph is not None:
         given = read_graph(data_graph, guided.design.encoder, preparation.penalized, "data_graph")
