@@ -215,8 +215,10 @@ cdef class Engine:
     cdef bint backtrack(self, double before) noexcept nogil:
         """Halve the step until the objective does not rise, and say whether it was taken whole."""
         cdef Py_ssize_t s, halvings
+        # The tolerance is never under the gradient's rounding, which large counts share with this.
+        cdef double highest = before + 1e-11 * (fabs(before) + 1) + self.tolerance / 100
         for halvings in range(MAX_HALVINGS):
-            if self.evaluate() and self.objective() <= before + 1e-11 * (fabs(before) + 1):
+            if self.evaluate() and self.objective() <= highest:
                 return halvings == 0
             for s in range(self.model.size):
                 self.model.beta[s] = (self.by_slot[ORIGIN, s] + self.model.beta[s]) / 2

@@ -71,9 +71,66 @@ def case(family, n, p, target, continuous=False):
     )
 
 
+def populations(rng):
+    """Three reference panels of 500 people, with the marginal effects of studies of 5,000."""
+    effects, frames = np.where(np.arange(300) % 60 == 7, 0.15, 0), []
+    for k in range(3):
+        G = sum(1.0 * (predictors(rng, 5500, 300)[0] > 0.3 + k / 5) for _ in range(2))
+        X = G[500:] - G[500:].mean()
+        y, squares = X @ effects + rng.normal(size=5000), (X**2).sum()
+        beta = y @ X / squares
+        se = np.sqrt((y.var() * 4999 / squares - beta**2) / 4998)
+        frames.append(pd.concat([pd.DataFrame([beta, se]), G[:500]]).assign(population=k))
+    return pd.concat(frames, ignore_index=True)
+
+
+def mjam_case():
+    Z, inputs = (
+        pd.DataFrame({"z": 1.0 * (np.arange(300) % 10 == 7)}, [f"x{j + 1}" for j in range(300)]),
+        {},
+    )
+
+    def data(rng):
+        frame = populations(rng)
+        parts = {k: part.drop(columns="population") for k, part in frame.groupby("population")}
+        inputs["data"] = {k: part[2:].copy() for k, part in parts.items()}
+        inputs["sumstats"] = {
+            k: pd.DataFrame({"snp": Z.index, "beta": part.iloc[0], "se": part.iloc[1], "n": 5000})
+            for k, part in parts.items()
+        }
+        return frame
+
+    setup = (
+        "parts <- lapply(split(d[1:300], d$population), as.matrix); "
+        "betas <- lapply(parts, function(m) m[1, ]); "
+        "panels <- lapply(parts, function(m) m[-1:-2, ]); "
+        "z <- matrix(1 * (0:299 %% 10 == 7))"
+    )
+    call = "xtune_mJAM(betas, list(5000, 5000, 5000), panels, Z = z)"
+    return Case(
+        "xtune_mjam, 300 SNPs, 3 populations",
+        data,
+        lambda _: rs.xtune_mjam("~ .", external=Z, **inputs).tidy(),
+        lambda table: table.estimate,
+        0.5,  # R adds the populations' Cholesky factors, which is wrong.
+        [
+            RPeer(
+                "xtune.mJAM",
+                "xtune.mJAM glmnet",
+                call,
+                "tail(as.numeric(fit$beta.est), 300)",
+                200,
+                setup,
+            )
+        ],
+        lack_of_correlation,
+    )
+
+
 CASES = [
     case("gaussian", 100, 300, 400),
     case("gaussian", 200, 1000, 100, continuous=True),
     case("binomial", 300, 5000, 100),
     case("multinomial", 400, 800, 15),
+    mjam_case(),
 ]

@@ -41,14 +41,16 @@ from rstyle.models.bglm import bglm, mbglm
 from rstyle.models.bhrm import bhrm
 from rstyle.models.bmlasso import bmlasso, cv_bmlasso
 from rstyle.models.bpolr import bpolr
+from rstyle.models.emshs import emshs
 from rstyle.models.glmnet import cv_glmnet, glmnet
 from rstyle.models.jam import jam
 from rstyle.models.meta_stepwise import meta_stepwise
+from rstyle.models.noisesh import noisesh
 from rstyle.models.qgcomp import qgcomp
 from rstyle.models.risk_by_percentile import risk_by_percentile
 from rstyle.models.wqs import wqs
 from rstyle.models.xrnet import tune_xrnet, xrnet
-from rstyle.models.xtune import xtune
+from rstyle.models.xtune import xtune, xtune_mjam
 from rstyle.prepare.covariates import covariates
 from rstyle.prepare.genotypes import geno_freq, make_inter, make_main
 from rstyle.prepare.outcomes import sim_eta, sim_out, sim_y
@@ -85,6 +87,7 @@ __all__ = [
     "define_lasso",
     "define_penalty",
     "define_ridge",
+    "emshs",
     "frr_explained",
     "gaussian",
     "geno_freq",
@@ -104,6 +107,7 @@ __all__ = [
     "meta_stepwise",
     "model_matrix",
     "mt",
+    "noisesh",
     "pe_cox",
     "poisson",
     "polygenic_score",
@@ -122,4 +126,5 @@ __all__ = [
     "wqs",
     "xrnet",
     "xtune",
+    "xtune_mjam",
 ]

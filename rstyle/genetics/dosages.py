@@ -58,3 +58,11 @@ def weighted_sum(
             )
         total += X @ weights[block]
     return total
+
+
+def sparse_score(table: Table, snps: list[str], weights: Floats, means: Floats) -> Floats:
+    """Return new dosages times weights. Every SNP must be there, but few may need to be read."""
+    require_snps(table, snps, "newdata")
+    used = np.flatnonzero(weights)
+    names = [snps[j] for j in used.tolist()]
+    return weighted_sum(table, names, weights[used], "newdata", means[used])

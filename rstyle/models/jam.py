@@ -1,8 +1,6 @@
 """Fine-mapping from summary statistics or individual data, in one population or several."""
 
-import copy
 import math
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -43,7 +41,6 @@ from rstyle.solvers.finemap.people import Cohort, CohortMapper
 from rstyle.solvers.finemap.space import Settings
 
 _OF_SUMSTATS = ("sumstats", "ld", "n", "n_ref", "variants")
-_COPIED_CELLS = 20_000
 
 
 def jam(
@@ -122,21 +119,12 @@ def jam(
     >>> fit.credible_sets["snps"].tolist()
     [['rs1', 'rs2']]
     """
-    call = Call(jam, {name: _shielded(value) for name, value in locals().items()})
+    call = Call.shielded(jam, locals())
     given, family = call.arguments, family_name(family, ("gaussian", "binomial"))
     settings = Settings(family == "gaussian", *(given[f.name] for f in fields(Settings)[1:]))
     mapper = FineMapper(settings, Schedule.checked(chains, draws, burnin, seed, n_jobs, progress))
     fit = _of_people if has_response(formula, unpenalized) else _of_sumstats
     return fit(call, family, mapper).warn_of_problems()
-
-
-def _shielded(value: Any) -> Any:
-    """Keep later changes to an argument from the fit. A large frame is left to copy-on-write."""
-    if isinstance(value, pd.DataFrame | pd.Series):
-        return value.copy(deep=value.size <= _COPIED_CELLS)
-    if isinstance(value, Mapping):
-        return {key: _shielded(part) for key, part in value.items()}
-    return copy.copy(value) if isinstance(value, list | np.ndarray) else value
 
 
 def _of_sumstats(call: Call, family: str, mapper: FineMapper) -> SumstatsFit:

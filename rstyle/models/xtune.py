@@ -4,15 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from rstyle.assess.targets import FAMILIES
-from rstyle.checks import flag, number_between
+from rstyle.assess.targets import FAMILIES, family_name
+from rstyle.checks import Rule, check_memory, flag, number_between, one_number
 from rstyle.errors import ArgumentError, FormulaError
-from rstyle.formula.external import External, read_external
+from rstyle.formula.external import External, read_external, read_external_by_name
+from rstyle.genetics.sufficient_studies import read_studies
 from rstyle.results.base import Call
 from rstyle.results.penalized.base import Regression
+from rstyle.results.penalized.mjam import MjamFit
 from rstyle.results.penalized.xtune import XtuneFit
 from rstyle.solvers.evidence.objective import Settings
+from rstyle.solvers.evidence.summaries import SummaryXtune
 from rstyle.solvers.evidence.xtune import Xtune
+
+_SHRINKAGE = Rule(lambda value: 0 <= value < 1, "at least 0 and under 1")
 
 
 def xtune(
@@ -91,3 +96,61 @@ def xtune(
         multiplier,
     )
     return XtuneFit(call, regression, estimator, meta.names)
+
+
+def xtune_mjam(
+    formula: str,
+    data: Any = None,
+    *,
+    sumstats: Any,
+    external: Any = None,
+    alpha: float = 0.5,
+    external_scale: float = 1.0,
+    multiplier: float = 1.0,
+    ld_shrink: float = 0.05,
+    ld: Any = None,
+    n: Any = None,
+    variants: Any = None,
+    family: Any = "gaussian",
+    epsilon: float = 1e-5,
+    maxit: int = 200,
+    progress: bool | None = None,
+) -> MjamFit:
+    """Fit `xtune` to GWAS summary statistics of one or several populations, as R's xtune.mJAM does.
+
+    The formula, `data`, `sumstats`, `ld`, `n`, `variants` and `family` are those of `jam`, and the
+    rest those of `xtune`. `ld_shrink` moves the correlations that share of the way to zero, which
+    guards against a small or mismatched reference.
+
+    >>> import pandas as pd, rstyle as rs
+    >>> snps = ["rs1", "rs2", "rs3"]
+    >>> ld = pd.DataFrame([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]], snps, snps)
+    >>> study = {"snp": snps, "beta": [0.08, 0.04, 0.0], "se": [0.01, 0.01, 0.01]}
+    >>> rs.xtune_mjam("~ .", sumstats=study, ld=ld, n=20_000).coef().round(2).to_dict()
+    {'rs1': 0.08, 'rs2': 0.0, 'rs3': 0.0}
+    """
+    call = Call.shielded(xtune_mjam, locals())
+    settings = Settings(alpha, external_scale, epsilon, maxit)
+    number_between("multiplier", multiplier)
+    shrink, family = (
+        one_number("ld_shrink", ld_shrink, _SHRINKAGE),
+        family_name(family, ("gaussian", "binomial")),
+    )
+    if has_response(formula, None):
+        raise FormulaError(
+            "xtune_mjam's formula is one-sided: '~ .'. For people's data, use xtune."
+        )
+    # ld_shrink takes the place of jam's correction for the reference's size.
+    studies = read_studies(
+        formula, data, sumstats=sumstats, ld=ld, n=n, n_ref=np.inf, variants=variants, family=family
+    )
+    (locus,), cure = studies.loci, "Fit one region at a time."
+    snps, whole = [studies.snps[j] for j in locus.places.tolist()], locus.whole
+    check_memory("The LD matrices", 6 * len(snps), len(snps), cure)
+    meta = External([], np.empty((len(snps), 0)))
+    if external is not None:
+        meta = read_external_by_name(external, snps)
+    estimator = SummaryXtune.of(
+        whole.matrix(), whole.cross, whole.total, shrink, meta.values, settings
+    )
+    return MjamFit(call, studies, estimator, meta.names)

@@ -1,8 +1,12 @@
 """What every fit has: the call that made it, its design, and `update`."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+import numpy as np
+import pandas as pd
 
 from rstyle.errors import ArgumentError, DataError, did_you_mean
 from rstyle.formula.design import Design, Rows
@@ -11,6 +15,8 @@ from rstyle.formula.scope import BoundFormula
 from rstyle.formula.table import Table, as_table
 from rstyle.formula.update import updated_formula
 from rstyle.report.summary import shorten
+
+_COPIED_CELLS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +30,11 @@ class Call:
     def record(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Call":
         """Record a call from the function's `locals()`, taken before it assigns anything."""
         return cls(function, {**arguments, "data": as_table(arguments["data"])})
+
+    @classmethod
+    def shielded(cls, function: Callable[..., Any], arguments: Mapping[str, Any]) -> "Call":
+        """Like `record`, for a model whose `data` may be several frames, or none."""
+        return cls(function, _shielded(arguments))
 
     @classmethod
     def bind(
@@ -49,10 +60,21 @@ class Call:
         """Call again with changes. `columns` and `bindings` are what the old formula could see."""
         _refuse_unknown(self.function, changes, self.arguments)
         text = str(self.arguments["formula"])
+        if isinstance(formula, str) and text.lstrip().startswith("~"):
+            formula = formula.strip().removeprefix(".")  # There is no response for it to stand for.
         if formula is not None:
             text = updated_formula(text, columns, formula)
         bound = BoundFormula.of(text, bindings)
         return self.function(**{**self.arguments, **changes, "formula": bound})
+
+
+def _shielded(value: Any) -> Any:
+    """Keep later changes to an argument from the fit. A large frame is left to copy-on-write."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.copy(deep=value.size <= _COPIED_CELLS)
+    if isinstance(value, Mapping):
+        return {key: _shielded(part) for key, part in value.items()}
+    return copy.copy(value) if isinstance(value, list | np.ndarray) else value
 
 
 def _refuse_unknown(

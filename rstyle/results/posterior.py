@@ -172,7 +172,7 @@ class PosteriorFit(Fit, ABC):
             shown = [*range(len(names))][:leading]
             columns = np.argsort(self._draws.mixing[1], kind="stable")[: _TRACES - len(shown)]
         else:
-            wanted = [vars] if isinstance(vars, str) else list(vars)
+            wanted = list(vars) if pd.api.types.is_list_like(vars) else [vars]
             if not wanted:
                 raise ArgumentError("vars must name at least one coefficient or term.")
             shown = [names.index(name) for name in wanted if name in names]

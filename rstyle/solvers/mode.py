@@ -104,8 +104,8 @@ def describe_problems(status: int, dispersion: float, estimated_theta: float) ->
     if status == Status.SEPARATED:
         problems.append(
             "There is separation: the likelihood keeps rising as a coefficient goes to infinity, "
-            "so estimates and errors mean little. Give the slopes a prior, such as "
-            "rs.Student(0, 2.5), and check that the response varies."
+            "so estimates and errors mean little. Check that the response varies, and drop the "
+            "term or give it a prior, such as bglm's rs.Student(0, 2.5)."
         )
     elif status == Status.STUCK:
         problems.append(

@@ -45,7 +45,10 @@ def test_each_tool_and_curve_plots(data):
         (lambda y, lp: rs.measure_cox(y, lp[1:]), "length"),
         (lambda y, lp: rs.measure_cox(y, lp.mask(lp > 1)), "missing"),
         (lambda y, lp: rs.measure_cox(y, lp, ties="exact"), "ties"),
-        (lambda y, lp: rs.measure_cox(y, -1000 * y.time), "too wide"),
+        (
+            lambda y, lp: rs.measure_cox(y.assign(start=0)[["start", *y]], -1000 * y.time),
+            "too wide",
+        ),
         (lambda y, lp: rs.measure_cox(y[["status", "time"]], lp), "status"),
         (lambda y, lp: rs.surv_curves(y, lp, probs=1), "probs"),
         (lambda y, lp: rs.surv_curves(y, 0 * lp), "two groups"),

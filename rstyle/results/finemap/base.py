@@ -15,9 +15,7 @@ from rstyle.assess.wald import WALD_COLUMNS, wald_columns
 from rstyle.checks import number_between, one_of, whole_number
 from rstyle.errors import ArgumentError, ConvergenceWarning, DataWarning, RstyleWarning, warn
 from rstyle.formula.names import Names
-from rstyle.formula.table import Table
 from rstyle.formula.tree import label
-from rstyle.genetics.dosages import require_snps, weighted_sum
 from rstyle.genetics.region import Region
 from rstyle.report.summary import Summary, shorten
 from rstyle.results.base import Call
@@ -189,8 +187,6 @@ class JamFit(ABC):
 
     def update(self, formula: str | None = None, **changes: Any) -> Self:
         """Fit again with another formula or other arguments, as in `fit.update("~ . - rs7")`."""
-        if isinstance(formula, str) and self.formula.lstrip().startswith("~"):
-            formula = formula.strip().removeprefix(".")
         return self._call.repeat(formula, changes, self._labels.dot or (), self._labels.bindings)
 
     def summary(self) -> Summary:
@@ -268,11 +264,3 @@ class JamFit(ABC):
         variances, deviations = self._forced_errors()
         values = (np.nan_to_num(self._forced()[1]) + deviations).reshape(*self._draws[0].shape, -1)
         return variances, Draws(values, "rjmcmc" not in self.method)
-
-    @staticmethod
-    def _score(table: Table, snps: list[str], weights: Floats, means: Floats) -> Floats:
-        """Return dosages times weights. Every SNP must be there, but few may need to be read."""
-        require_snps(table, snps, "newdata")
-        used = np.flatnonzero(weights)
-        names = [snps[j] for j in used.tolist()]
-        return weighted_sum(table, names, weights[used], "newdata", means[used])

@@ -16,6 +16,7 @@ from rstyle.errors import ArgumentError
 from rstyle.formula.design import Design
 from rstyle.formula.table import as_table
 from rstyle.formula.tree import label
+from rstyle.genetics.dosages import sparse_score
 from rstyle.genetics.region import Region
 from rstyle.results.base import Call
 from rstyle.results.finemap.base import JamFit, Labels
@@ -67,7 +68,7 @@ class PeopleFit(JamFit):
             table = as_table(newdata, "newdata")
             means = np.concatenate([region.means for region in self._regions])
             rows = self._design.new_rows(table)
-            score = self._score(table, self._candidates.list, self._joined("mean"), means)
+            score = sparse_score(table, self._candidates.list, self._joined("mean"), means)
         eta = rows.eta(self._refit.coef) + score
         values = eta if type == "link" else self._people.solver.family.means(eta)[0]
         return pd.Series(values, rows.index.view(), copy=False)

@@ -12,6 +12,7 @@ from rstyle.checks import one_of, whole_number
 from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.table import as_table
 from rstyle.formula.tree import label
+from rstyle.genetics.dosages import sparse_score
 from rstyle.genetics.frames import is_grouped
 from rstyle.genetics.region_checks import DIAGNOSIS, diagnose
 from rstyle.genetics.sufficient_studies import Studies
@@ -54,7 +55,7 @@ class SumstatsFit(JamFit):
         forced = [locus.means[: locus.n_forced] for locus in self._loci]
         means = np.concatenate(forced + [region.means for region in self._regions])
         table = as_table(newdata, "newdata")
-        score = self._score(table, self._names.list, self._coef, means)
+        score = sparse_score(table, self._names.list, self._coef, means)
         return pd.Series(score, table.index.view(), copy=False)
 
     def cv(

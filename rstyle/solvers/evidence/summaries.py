@@ -40,7 +40,7 @@ class SummaryXtune:
         external: Floats,
         settings: Settings,
     ) -> "SummaryXtune":
-        """Standardize, and move the correlations a share of the way to independence. Overwrites A."""
+        """Standardize A in place, and move its correlations a share of the way to zero."""
         size = np.sqrt(A.diagonal())
         A *= (1 - shrink) / size
         A /= size[:, None]

@@ -135,7 +135,7 @@ def _hasten(theta: Floats, first: Floats, second: Floats, third: Floats) -> None
     """Move a crawling theta a short way to where it is heading, by Aitken's extrapolation."""
     before, step = second - first, third - second
     if before @ step > 0.9 * (before @ before):
-        rate = min(before @ step / (before @ before), 0.9999)
+        rate = min(float(before @ step / (before @ before)), 0.9999)
         theta += step * min(rate / (1 - rate), _LONGEST_JUMP / abs(step).max())
         np.clip(theta, third / 2, np.maximum(third, 0.99), out=theta)
 
