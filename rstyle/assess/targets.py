@@ -128,9 +128,11 @@ class GlmTarget(Target):
         y, eta = rows.y, eta[:, 0]
         if loss == "deviance" and not self.likelihood.is_least_squares:
             by_row = self.likelihood.misfits(np.tile(y, len(eta)), eta.ravel(), np.nan)[2]
+            by_row[np.isnan(by_row)] = np.inf  # The mean overflowed.
         else:
             by_row = self.means(eta) - y
-            by_row = abs(by_row) if loss == "mae" else by_row * by_row
+            with np.errstate(over="ignore"):
+                by_row = abs(by_row) if loss == "mae" else by_row * by_row
         return np.einsum("ij,j", by_row.reshape(eta.shape), rows.weights)
 
 

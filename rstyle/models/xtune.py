@@ -125,10 +125,10 @@ def xtune_mjam(
 
     >>> import pandas as pd, rstyle as rs
     >>> snps = ["rs1", "rs2", "rs3"]
-    >>> ld = pd.DataFrame([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 1]], snps, snps)
-    >>> study = {"snp": snps, "beta": [0.08, 0.04, 0.0], "se": [0.01, 0.01, 0.01]}
-    >>> rs.xtune_mjam("~ .", sumstats=study, ld=ld, n=20_000).coef().round(2).to_dict()
-    {'rs1': 0.08, 'rs2': 0.0, 'rs3': 0.0}
+    >>> ld = pd.DataFrame([[1, -0.5, 0], [-0.5, 1, 0], [0, 0, 1]], snps, snps)
+    >>> study = {"snp": snps, "beta": [0.08, -0.04, 0.0], "se": [0.01, 0.01, 0.01]}
+    >>> rs.xtune_mjam("~ .", sumstats=study, ld=ld, n=20_000).coef().round(3).to_dict()
+    {'rs1': 0.078, 'rs2': -0.002, 'rs3': 0.0}
     """
     call = Call.shielded(xtune_mjam, locals())
     settings = Settings(alpha, external_scale, epsilon, maxit)

@@ -235,7 +235,7 @@ def test_an_outlier_leaves_cox_scores_finite_and_poisson_scores_refused(data):
         rs.cv_glmnet("Surv(time, status) ~ x1 + x3", data, family="cox", seed=1).cvm
     ).all()
     with pytest.raises(rs.DataError, match="outlier"):
-        rs.cv_glmnet("count ~ I(x1 * 1e3 ^ (x1 > 99))", data, family="poisson", lambda_=0, seed=1)
+        rs.cv_glmnet("count ~ x1", data, family="poisson", lambda_=0, seed=1)
 
 
 def test_a_column_that_varies_only_by_rounding_is_constant(data):
