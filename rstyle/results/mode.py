@@ -1,7 +1,7 @@
 """A fit that is a posterior mode, with Wald inference around it."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Positions, Sample
-from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
-from rstyle.assess.folds import choose_folds
 from rstyle.assess.wald import WALD_COLUMNS, joint_test, wald_columns
 from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
@@ -20,7 +18,8 @@ from rstyle.priors.distributions import Prior
 from rstyle.report.coefficients import coefficient_lines
 from rstyle.report.forest import Effects, forest
 from rstyle.report.summary import Summary, Table, number
-from rstyle.results.base import Call, Fit
+from rstyle.results.base import Call
+from rstyle.results.validated import Validated
 from rstyle.solvers.covariance import Covariance
 from rstyle.solvers.em import EmEstimator
 from rstyle.solvers.folds import EmFolds
@@ -32,7 +31,7 @@ _TIDY_COLUMNS = Names(list(WALD_COLUMNS))
 _MIXTURE_COLUMNS = Names([*WALD_COLUMNS, "pip"])
 
 
-class ModeFit(Fit, ABC):
+class ModeFit(Validated):
     """Coefficients at a posterior mode. `converged` and `iter` say how the iteration ended."""
 
     def __init__(
@@ -135,23 +134,8 @@ class ModeFit(Fit, ABC):
         covariance[~estimable] = covariance[:, ~estimable] = 0
         return pd.Series(joint_test(np.nan_to_num(self._mode.coef[columns]), covariance, weights))
 
-    def cv(
-        self,
-        nfolds: int = 10,
-        ncv: int = 1,
-        foldid: Any = None,
-        seed: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> CrossValidation:
-        """Cross-validate, `ncv` times over. Each fold learns knots, centres and scales afresh.
-
-        `foldid` gives a label to each model row, with a column for each repeat.
-        """
-        folds = choose_folds(self._design, self._outcome, nfolds, ncv, foldid, seed)
-        solver = EmFolds(self._estimator, None if self._design.sources else self._sample)
-        experiment = Experiment(solver, self._design, self._sample, folds, n_jobs, progress)
-        return cross_validate(experiment, self._outcome, self._title())
+    def _fold_solver(self) -> EmFolds:
+        return EmFolds(self._estimator, None if self._design.sources else self._sample)
 
     @cached_property
     def _eta(self) -> Floats:

@@ -1,7 +1,7 @@
 """A fit that is a sample from the posterior."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,6 @@ import pandas as pd
 from rstyle._ext.products import product
 from rstyle.arrays import Floats, Positions, Sample
 from rstyle.assess.chains import MOST_RHAT, Draws, as_dataset
-from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
-from rstyle.assess.folds import choose_folds
 from rstyle.assess.glm import GlmOutcome
 from rstyle.assess.wald import WALD_COLUMNS, wald_columns
 from rstyle.checks import check_memory, one_of
@@ -22,7 +20,8 @@ from rstyle.formula.names import Names
 from rstyle.report.coefficients import coefficient_lines
 from rstyle.report.summary import Table
 from rstyle.report.traces import Trace, trace_plot
-from rstyle.results.base import Call, Fit
+from rstyle.results.base import Call
+from rstyle.results.validated import Validated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +30,7 @@ _TRACES = 6
 _TIDY_COLUMNS = Names([*WALD_COLUMNS, "rhat", "ess"])
 
 
-class PosteriorFit(Fit, ABC):
+class PosteriorFit(Validated):
     """Draws of the coefficients.
 
     Arrays follow the design's columns, while users see the intercept and unpenalized ones first.
@@ -45,10 +44,6 @@ class PosteriorFit(Fit, ABC):
         super().__init__(call, design)
         self._sample, self._outcome, self._draws = sample, outcome, draws
         self.nobs = int(np.count_nonzero(sample.weights))
-
-    @abstractmethod
-    def _fold_solver(self) -> FoldSolver:
-        """Return what refits a fold. Its solutions are scored by the outcome's `score_fold`."""
 
     @abstractmethod
     def _other_draws(self) -> tuple[list[str], Draws]:
@@ -96,25 +91,6 @@ class PosteriorFit(Fit, ABC):
     def residuals(self) -> "pd.Series[float]":
         """Return the response less `fitted()`."""
         return self._sample.y - self.fitted()
-
-    def cv(
-        self,
-        nfolds: int = 10,
-        ncv: int = 1,
-        foldid: Any = None,
-        seed: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> CrossValidation:
-        """Cross-validate, `ncv` times over. Each fold learns everything afresh from its own rows.
-
-        `foldid` gives a label to each model row, with a column for each repeat. `seed` draws the
-        folds, while their chains follow the fit's seed.
-        """
-        folds = choose_folds(self._design, self._outcome, nfolds, ncv, foldid, seed)
-        solver = self._fold_solver()
-        experiment = Experiment(solver, self._design, self._sample, folds, n_jobs, progress)
-        return cross_validate(experiment, self._outcome, self._title())
 
     def to_xarray(self) -> Any:
         """Return the draws as an xarray Dataset over chain and draw, which ArviZ reads."""

@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats, Positions
-from rstyle.assess.crossval import Experiment
-from rstyle.assess.folds import Folds
 from rstyle.assess.targets import Target, family_name, read_target
 from rstyle.assess.wald import WALD_COLUMNS
 from rstyle.checks import one_of
@@ -59,13 +57,10 @@ class Regression:
         with blas_threads_for(min(sample.X.shape)):
             yield prepare(self.target.likelihood, sample, self.design.encoder.intercept)
 
-    def experiment(
-        self, estimator: PathEstimator, scaling: Scaling, folds: Folds, n_jobs: Any, progress: Any
-    ) -> Experiment:
-        """Set up cross-validation. `scaling` is that of all rows."""
+    def fold_solver(self, estimator: PathEstimator, scaling: Scaling) -> PathFolds:
+        """Return what fits the folds. `scaling` is that of all rows."""
         whole = None if self.design.sources else scaling
-        solver = PathFolds(estimator, self.target.likelihood, scaling.intercept, whole)
-        return Experiment(solver, self.design, self.target.sample, folds, n_jobs, progress)
+        return PathFolds(estimator, self.target.likelihood, scaling.intercept, whole)
 
 
 class Points(NamedTuple):
@@ -101,6 +96,7 @@ class PenalizedFit(Fit):
     def __init__(self, call: Call, regression: Regression, scaling: Scaling, path: Path) -> None:
         super().__init__(call, regression.design)
         self._regression, self._target, self._scaling = regression, regression.target, scaling
+        self._sample, self._outcome = self._target.sample, self._target.outcome
         self._path = warn_of(path)
         self.family, self.nobs, self.converged = self._target.family, scaling.nobs, path.converged
 

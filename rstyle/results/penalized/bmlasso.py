@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from rstyle.arrays import Floats
-from rstyle.assess.crossval import CrossValidation, cross_validate
-from rstyle.assess.folds import choose_folds
 from rstyle.assess.targets import CoxTarget, GlmTarget
 from rstyle.assess.tuning import Criterion, Curve
 from rstyle.checks import one_of
@@ -24,7 +22,7 @@ from rstyle.results.penalized.base import Regression, read_only, warn_of
 from rstyle.results.penalized.glmnet import PROBABILITY_CLIP
 from rstyle.results.penalized.point import PointFit
 from rstyle.results.penalized.tuned import Tuned
-from rstyle.solvers.penalized.folds import FoldPoints, OnePoint
+from rstyle.solvers.penalized.folds import FoldPoints, OnePoint, PathFolds
 from rstyle.solvers.penalized.spikeslab import SlabMode, SpikeSlabLasso, as_path
 from rstyle.solvers.penalized.training import Training
 
@@ -98,21 +96,6 @@ class BmlassoFit(PointFit):
         row |= {"dispersion": self.dispersion, "nobs": self.nobs, "iter": self.iter}
         return pd.DataFrame([row | {"converged": self.converged}])
 
-    def cv(
-        self,
-        nfolds: int = 10,
-        ncv: int = 1,
-        foldid: Any = None,
-        seed: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> CrossValidation:
-        """Cross-validate, `ncv` times over. Every fold starts afresh, without `init`."""
-        folds = choose_folds(self._design, self._target.outcome, nfolds, ncv, foldid, seed)
-        estimator = OnePoint(replace(self._estimator, init=None))
-        experiment = self._regression.experiment(estimator, self._scaling, folds, n_jobs, progress)
-        return cross_validate(experiment, self._target.outcome, self._title())
-
     def summary(self) -> Summary:
         """List the non-zero coefficients with their pip."""
         return Summary(
@@ -135,6 +118,10 @@ class BmlassoFit(PointFit):
     @cached_property
     def _own_eta(self) -> Floats:
         return self._eta(self._path, self._design.rows)[0, 0]
+
+    def _fold_solver(self) -> PathFolds:
+        afresh = replace(self._estimator, init=None)  # A start may have seen every row.
+        return self._regression.fold_solver(OnePoint(afresh), self._scaling)
 
     def _by_grouped(self, by_member: Floats) -> "pd.Series[float]":
         prior = self._estimator.prior

@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 
 from rstyle.results.penalized.base import PenalizedFit, Points
+from rstyle.results.validated import Validated
 
 
-class PointFit(PenalizedFit):
+class PointFit(PenalizedFit, Validated):
     """Its path has one point."""
 
     def coef(self) -> Any:

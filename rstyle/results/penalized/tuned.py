@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
+from rstyle.assess.crossval import CrossValidation, Experiment, FoldSolver, cross_validate
 from rstyle.assess.folds import choose_folds
 from rstyle.assess.tuning import Criterion, FoldScores
 from rstyle.report.summary import Summary
@@ -76,17 +76,20 @@ class Tuned(Fit, ABC):
         """Return each fold's fit at the best point."""
 
     def _score(self, estimator: PathEstimator) -> FoldScores:
-        scores = FoldScores(self._experiment(estimator), self._criterion)
+        scores = FoldScores(
+            self._experiment(self._regression.fold_solver(estimator, self._scaling)),
+            self._criterion,
+        )
         self.converged &= scores.converged
         return scores
 
-    def _experiment(self, estimator: Any) -> Experiment:
+    def _experiment(self, solver: FoldSolver) -> Experiment:
         how = self._call.arguments["n_jobs"], self._call.arguments["progress"]
-        return self._regression.experiment(estimator, self._scaling, self._folds, *how)
+        return Experiment(solver, self._design, self._regression.target.sample, self._folds, *how)
 
     @cached_property
     def _validation(self) -> CrossValidation:
-        experiment = replace(self._experiment(None), solver=self._best_point(), progress=False)
+        experiment = replace(self._experiment(self._best_point()), progress=False)
         return cross_validate(experiment, self._regression.target.outcome, self._title())
 
     def _heading(self) -> str:

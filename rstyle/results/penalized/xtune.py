@@ -2,13 +2,10 @@
 
 import math
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rstyle.assess.crossval import CrossValidation, Experiment, cross_validate
-from rstyle.assess.folds import choose_folds
 from rstyle.assess.targets import GlmTarget
 from rstyle.errors import DataWarning, listed, warn
 from rstyle.parallel import Progress, blas_threads_for
@@ -55,20 +52,8 @@ class XtuneFit(LearntPenalties, PointFit):
             warn(f"{listed(names[constant])} is constant, so its coefficient is 0.", DataWarning)
         self._warn_of_tuning()
 
-    def cv(
-        self,
-        nfolds: int = 10,
-        ncv: int = 1,
-        foldid: Any = None,
-        seed: Any = None,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-    ) -> CrossValidation:
-        """Cross-validate, `ncv` times over. Every fold learns its own penalties and multiplier."""
-        design, target = self._design, self._target
-        folds = choose_folds(design, target.outcome, nfolds, ncv, foldid, seed)
-        experiment = Experiment(self._estimator, design, target.sample, folds, n_jobs, progress)
-        return cross_validate(experiment, target.outcome, self._title())
+    def _fold_solver(self) -> Xtune:
+        return self._estimator
 
     def _objective(self) -> Objective:
         return self._estimator.objective(self._target.sample)
