@@ -29,17 +29,19 @@ def symmetric_with_gradient(
     log_weights: Floats, features: Floats, most: int
 ) -> tuple[Floats, Floats]:
     """Return log e_k, and its gradient in alpha if the log weights include `features` alpha."""
-    top = log_weights.max()
-    v = np.exp(np.maximum(log_weights - top, -600))[:, None]
+    # Largest first, and at step k in units of the k-th, so that nothing that matters can underflow.
+    order = np.argsort(-log_weights)
+    log_weights, features = log_weights[order], features[order]
     # Row j has e_k of the first j weights and then its gradient, divided by e_k of them all.
-    prefix = np.zeros((len(v) + 1, 1 + features.shape[1]))
+    prefix = np.zeros((len(order) + 1, 1 + features.shape[1]))
     prefix[:, 0] = 1
     logs, gradients = np.zeros(most + 1), np.zeros((most + 1, features.shape[1]))
     for k in range(1, most + 1):
-        added = v * prefix[:-1]
+        unit = log_weights[k - 1]
+        added = np.exp(np.minimum(log_weights - unit, 0))[:, None] * prefix[:-1]
         added[:, 1:] += added[:, :1] * features
         prefix[0], prefix[1:] = 0, added.cumsum(axis=0)
-        logs[k] = logs[k - 1] + top + np.log(prefix[-1, 0])
+        logs[k] = logs[k - 1] + unit + np.log(prefix[-1, 0])
         prefix /= prefix[-1, 0]
         gradients[k] = prefix[-1, 1:]
     return logs, gradients
