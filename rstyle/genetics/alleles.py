@@ -11,7 +11,7 @@ import pandas as pd
 from rstyle.arrays import Floats, Mask, Positions
 from rstyle.checks import Rule, one_number, one_of
 from rstyle.errors import DataError, DataWarning, listed, warn
-from rstyle.genetics.frames import as_text, numbers, refuse_repeats, snp_frame, text_at
+from rstyle.genetics.frames import ODDS_RATIOS, as_text, numbers, refuse_repeats, snp_frame, text_at
 
 MISSING = -1
 _BASES = "ACGT"  # Their codes are 0 to 3, so that a base and its complement add up to 3.
@@ -138,8 +138,8 @@ def harmonize(
     """Restate summary statistics for the alleles of `variants`, matched on snp.
 
     The new column `action` is "same", "swapped", "strand" or "strand_swapped". A swap negates beta
-    and z, and turns eaf into 1 - eaf. Rows that are "mismatch", "absent" or "ambiguous" are dropped
-    with a warning.
+    and z, inverts an odds_ratio, and turns eaf into 1 - eaf. Rows that are "mismatch", "absent" or
+    "ambiguous" are dropped with a warning.
 
     Parameters
     ----------
@@ -220,6 +220,12 @@ def _places(snps: "pd.Series[Any]", known: "pd.Series[Any]") -> Positions:
 def _with_signs(frame: pd.DataFrame, signs: Floats, argument: str) -> pd.DataFrame:
     swaps = signs < 0
     new = {name: numbers(frame, name, argument) * signs for name in ("beta", "z") if name in frame}
+    for name in frame.columns:
+        if str(name).casefold() in ODDS_RATIOS:
+            with np.errstate(divide="ignore"):
+                new[name] = np.where(
+                    np.isnan(signs), np.nan, numbers(frame, name, argument) ** signs
+                )
     if "eaf" in frame:
         eaf = numbers(frame, "eaf", argument)
         new["eaf"] = np.where(swaps, 1 - eaf, eaf)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rstyle.errors import ArgumentError, DataError, did_you_mean, listed
-from rstyle.genetics.frames import COLUMNS
+from rstyle.genetics.frames import COLUMNS, ODDS_RATIOS
 from rstyle.genetics.textfile import TextTable, folded
 
 SNP_NAMES = (
@@ -29,7 +29,7 @@ _NAMES = {
     "effect_allele": "effect_allele ea",
     "other_allele": "other_allele non_effect_allele oa nea",
     "beta": "beta b effect",
-    "odds_ratio": "or odds_ratio hazard_ratio",
+    "odds_ratio": " ".join(ODDS_RATIOS),
     "se": "se standard_error stderr log(or)_se sebeta",
     "z": "z zscore z_stat t_stat stat",
     "p": "p p_value p-value p.value pval pvalue p_val p_bolt_lmm p_bolt_lmm_inf",

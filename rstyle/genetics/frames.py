@@ -17,12 +17,14 @@ COLUMNS = (
     *("snp", "chrom", "pos", "effect_allele", "other_allele"),
     *("beta", "se", "z", "p", "neg_log10_p", "eaf", "n", "info"),
 )
+ODDS_RATIOS = ("or", "odds_ratio", "hazard_ratio")
 TEXT = pd.Series([""]).dtype
 """pandas' own type for text. In pandas 2, asking for `str` would turn a gap into "nan"."""
 
 _FINITE = Rule(np.isfinite, "finite")
 _POSITIVE = Rule(lambda value: (value > 0) & (value < np.inf), "finite and above 0")
-_RULES = {"eaf": SHARE, "se": _POSITIVE}
+_ANY = Rule(lambda value: ~np.isnan(value), "a number")
+_RULES = {"eaf": SHARE, "se": _POSITIVE, "rank": _ANY}
 
 
 def snp_frame(given: Any, argument: str, needed: Collection[str] = ()) -> pd.DataFrame:

@@ -1,5 +1,8 @@
 """Reads the outcome of a case-control study."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from rstyle.arrays import Sample
@@ -36,3 +39,17 @@ def case_control_sample(design: Design, family: Family) -> Sample:
             f"values are {listed(values)}. {cure}"
         )
     return glm_sample(design.rows, coding, family)[0]
+
+
+def refuse_opposite_codings(designs: Mapping[Any, Design]) -> None:
+    """Refuse studies in which one label means both cases and controls, so that effects cancel."""
+    controls, cases = {}, {}
+    for key, design in designs.items():
+        if isinstance(response := design.rows.response, Factor):
+            first, *_, last = response.drop_unused().levels
+            controls[first], cases[last] = str(key), str(key)
+    if level := next((level for level in controls if level in cases), None):
+        raise DataError(
+            f"The outcome {level!r} would count as the controls in study {controls[level]!r}, but "
+            f"as the cases in study {cases[level]!r}. Code cases as 1 and controls as 0."
+        )

@@ -72,7 +72,8 @@ def read_plink(path: Any, *, snps: Any = None, region: str | None = None) -> Pli
         )
     wanted = _named(variants, snps, bim) & _within(variants, region)
     if not wanted.any():
-        cause = "snps is empty" if region is None else f"none is in the region {region!r}"
+        none = "none" if snps is None else "none of snps"
+        cause = "snps is empty" if region is None else f"{none} is in the region {region!r}"
         raise DataError(
             f"No SNP of {bim.name} was selected: {cause}. Its chromosomes are "
             f"{listed(variants['chrom'].unique(), 30)}."

@@ -10,6 +10,7 @@ from rstyle.arrays import Floats, Positions, any_in_row
 from rstyle.checks import SHARE, one_number
 from rstyle.errors import ArgumentError, DataError, listed
 from rstyle.formula.table import Table
+from rstyle.genetics.codes import refuse_missing_codes
 from rstyle.genetics.frames import by_study, naming, numbers, refuse_repeats, snp_frame
 from rstyle.genetics.region_references import to_unit_length
 from rstyle.prepare.inputs import read_numbers, read_table
@@ -56,7 +57,7 @@ def _ranking(priority: Any, snps: "pd.Index[str]") -> Positions:
             "priority must be a Series by SNP, such as sumstats.set_index('snp').p."
         )
     priority = pd.Series(priority)
-    frame = snp_frame({"snp": priority.index, "value": priority.array}, "priority")
+    frame = snp_frame({"snp": priority.index, "rank": priority.array}, "priority")
     frame = frame[frame["snp"].isin(snps)]
     refuse_repeats(frame["snp"], "priority")
     places = pd.Index(frame["snp"]).get_indexer(snps)
@@ -65,13 +66,14 @@ def _ranking(priority: Any, snps: "pd.Index[str]") -> Positions:
             f"priority has no value for {listed(snps[places < 0])}. Index it by SNP, and give NaN "
             "to those that should come last."
         )
-    return np.argsort(numbers(frame, "value", "priority")[places], kind="stable")
+    return np.argsort(numbers(frame, "rank", "priority")[places], kind="stable")
 
 
 def _unit_rows(table: Table, snps: "pd.Index[str]") -> Floats:
     """Return a centred row of length 1 for each SNP, or of zeros if it is absent or constant."""
     present = snps.isin(table.labels)
-    X = read_numbers(table, snps[present].tolist(), "data")
+    X = read_numbers(table, names := snps[present].tolist(), "data")
+    refuse_missing_codes(X, names, "data")
     to_unit_length(X)
     if present.all():
         return X.T

@@ -11,6 +11,7 @@ from rstyle.arrays import Floats, Mask, Positions
 from rstyle.checks import check_memory
 from rstyle.errors import DataError, listed
 from rstyle.formula.table import Table, as_table, duplicate_error, repeated
+from rstyle.genetics.codes import refuse_missing_codes
 from rstyle.genetics.dosages import fill_missing
 from rstyle.genetics.frames import as_text, refuse_repeats
 from rstyle.genetics.region_ld import LD_TOLERANCE, LdMatrix, LdSource, Linkage, Panel
@@ -71,12 +72,14 @@ def read_dosages(table: Table, snps: list[str]) -> Floats:
     """Copy the dosages of some candidates."""
     check_memory("The dosages", table.n_rows, len(snps), "Use fewer SNPs at a time.")
     try:
-        return read_numbers(table, snps, "data")
+        X = read_numbers(table, snps, "data")
     except DataError as error:
         raise DataError(
             f"{error} A candidate must be a plain numeric column: leave any other out, as in "
             "'~ . - id'."
         ) from None
+    refuse_missing_codes(X, snps, "data")
+    return X
 
 
 class Correlations:

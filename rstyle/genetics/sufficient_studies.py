@@ -101,6 +101,7 @@ def read_studies(
     found = [locus for locus in loci if locus is not None]
     if not found:
         raise reader.nothing_shared()
+    found.sort(key=lambda locus: locus.region.places[0])  # A forced SNP does not move its region.
     dropped = reader.dropped(found)
     if candidates.dot is not None:
         for marginals in reader.marginals.values():
@@ -170,14 +171,28 @@ class _Reader:
         for key, frame in self.sumstats.items():
             with naming("population", key):
                 self.marginals[key] = read_marginals(frame, index, self.n[key], self.variants[key])
-                if not self.marginals[key].listed.any():
-                    raise self.nothing_shared()
+                self._refuse_useless(key)
         has_variants = any(variants is not None for variants in self.variants.values())
         self.signs = common_signs(self.marginals, index, has_variants)
         self.marginals = {key: m.recoded(self.signs[key]) for key, m in self.marginals.items()}
         self.frequencies = {key: self._frequencies(key) for key in self.marginals}
         gaps = [np.isnan(m.values[0] + m.values[1]) for m in self.marginals.values()]
         self.has_effect: Mask = ~np.all(gaps, axis=0)
+        if not self.has_effect.any():
+            raise self.nothing_shared()
+
+    def _refuse_useless(self, key: Any) -> None:
+        """A population may lack the formula's SNPs, but not be of no use for any formula."""
+        marginals = self.marginals[key]
+        if np.isnan(marginals.values[0] + marginals.values[1]).all():
+            frame = marginals.everything
+            if not frame["snp"].isin(self.references[key].labels).any():
+                raise self.nothing_shared()
+            if (frame["beta"].isna() | frame["se"].isna()).all():
+                raise DataError(
+                    "sumstats has no row with both beta and se. Fill them in; if the file has "
+                    "them, name them in read_sumstats's columns=."
+                )
 
     def _frequencies(self, key: Any) -> Floats:
         """Return the reference's allele frequencies if variants has them, or else the study's."""

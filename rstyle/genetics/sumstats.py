@@ -10,9 +10,9 @@ from scipy import special
 
 from rstyle.arrays import Floats
 from rstyle.checks import NOT_NEGATIVE, SHARE, Rule, number_between
-from rstyle.errors import ArgumentError, DataError, listed
+from rstyle.errors import ArgumentError, DataError, DataWarning, listed, warn
 from rstyle.genetics import formats
-from rstyle.genetics.frames import COLUMNS, TEXT, recoded, text_at
+from rstyle.genetics.frames import COLUMNS, ODDS_RATIOS, TEXT, recoded, text_at
 from rstyle.genetics.names import chromosomes, with_names
 from rstyle.genetics.textfile import TextTable, folded, stripped
 
@@ -66,6 +66,13 @@ def read_sumstats(path: Any, *, columns: Any = None, n: float | None = None) -> 
     result = rows.variants() | rows.estimates() | rows.sample(size)
     frame = pd.DataFrame({name: result[name] for name in COLUMNS}, copy=False)
     frame["snp"] = with_names(frame)
+    ratios = [table.spelling(name) for name in ODDS_RATIOS if name in table.names]
+    if ratios and "beta" in sources and np.isnan(result["beta"]).all():
+        warn(
+            f"Column {table.spelling(sources['beta'])!r} of {table.path.name} is empty. To take "
+            f"beta from the ratios, pass columns={{'odds_ratio': {ratios[0]!r}}}.",
+            DataWarning,
+        )
     return frame
 
 
@@ -85,7 +92,8 @@ class _Rows:
             )
         frame = table.read(numeric, text, codes - text)
         if "test" in sources:
-            frame = _additive(frame, frame[sources["test"]], table)
+            identity = snp_names or [sources[role] for role in sources.keys() & {"pos"}]
+            frame = _additive(frame, frame[sources["test"]], identity, table)
         self.numbers_in_file = frame.index
         frame.index = pd.RangeIndex(len(frame))
         self.frame = frame
@@ -136,7 +144,9 @@ class _Rows:
         if "cases" in self.roles and "controls" in self.roles:
             n = self._numbers("cases") + self._numbers("controls")
         else:
-            n = self._numbers("n") if "n" in self.roles else np.full(len(self.frame), size)
+            n = self._numbers("n")
+        if not np.isnan(size) and np.isnan(n).all():
+            n = np.full(len(n), size)
         if "allele_count" in self.roles:
             self.roles["eaf"] = self.roles["allele_count"] / (2 * n)
             self.sources["eaf"] = self.sources["allele_count"]
@@ -194,7 +204,10 @@ def _finite(values: Floats) -> Floats:
     return values
 
 
-def _additive(frame: pd.DataFrame, tests: "pd.Series[str]", table: TextTable) -> pd.DataFrame:
+def _additive(
+    frame: pd.DataFrame, tests: "pd.Series[str]", identity: list[str], table: TextTable
+) -> pd.DataFrame:
+    """Keep the ADD rows, and warn of variants that have none, told apart by `identity`."""
     if (tests == "ADD").all():
         return frame
     tests = recoded(tests, stripped)
@@ -205,7 +218,18 @@ def _additive(frame: pd.DataFrame, tests: "pd.Series[str]", table: TextTable) ->
             f"{table.path.name} has no marginal additive effects: its tests are "
             f"{listed(found, 20)}. Run the association with the additive model alone."
         )
-    return frame[tests.isin(additive)]
+    kept = tests.isin(additive)
+    if identity:
+        names = frame[identity[0]]
+        # A covariate's row follows another of its variant, and needs no search.
+        others = names[~kept & (names != names.shift())].dropna()
+        if len(others) and len(lost := others[~others.isin(names[kept])]):
+            warn(
+                f"{table.path.name} has no ADD row for {listed(lost.unique())}, which is therefore "
+                f"left out. Its TEST is {listed(tests[lost.index].fillna('empty').unique())}.",
+                DataWarning,
+            )
+    return frame[kept]
 
 
 def _untested(

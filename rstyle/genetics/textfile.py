@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from rstyle.errors import ArgumentError, DataError, listed
+from rstyle.errors import ArgumentError, DataError, RstyleError, listed
 from rstyle.genetics.frames import as_text
 
 WHITE_SPACE = r"\s+"
@@ -84,7 +84,12 @@ class TextTable:
         """Take as the header the first line that has the most known names."""
         path = local_path(path)
         options = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
-        first = read_text(path, names=["line"], dtype=str, nrows=_FIRST_LINES, **options)
+        try:
+            first = read_text(path, names=["line"], dtype=str, nrows=_FIRST_LINES, **options)
+        except RstyleError:
+            raise
+        except ValueError as error:  # An archive with several files, or none.
+            raise DataError(f"{path.name} cannot be read. {error}. Unpack it first.") from error
         lines = first["line"].tolist()
         if not any(map(str.strip, lines)):
             raise DataError(f"{path.name} is empty.")

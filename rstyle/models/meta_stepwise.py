@@ -13,9 +13,10 @@ from rstyle.formula.responses import glm_sample
 from rstyle.formula.scope import BoundFormula, Scope
 from rstyle.formula.table import Table, as_table
 from rstyle.formula.tree import label
+from rstyle.genetics.codes import refuse_missing_codes
 from rstyle.genetics.dosages import fill_missing
 from rstyle.genetics.frames import by_study, naming
-from rstyle.genetics.outcomes import case_control_sample
+from rstyle.genetics.outcomes import case_control_sample, refuse_opposite_codings
 from rstyle.likelihoods.families import Family, as_family
 from rstyle.prepare.inputs import read_numbers
 from rstyle.results.base import Call
@@ -75,6 +76,7 @@ def meta_stepwise(
         with naming("study", key):
             designs[key] = build_design(base, table)
             studies.append(_study(designs[key], table, snps, family))
+    refuse_opposite_codings(designs)
     selection = select(studies, p_enter, p_remove, n_jobs, progress)
     return StepwiseFit(call, plan.frame_labels, designs, family, snps, selection)
 
@@ -117,12 +119,14 @@ def _study(design: Design, table: Table, snps: list[str], family: Family) -> Stu
     else:
         sample = glm_sample(design.rows, design.response, family)[0]
     present = np.array([snp in table for snp in snps])
+    names = [snp for snp in snps if snp in table]
     try:
-        X = read_numbers(table, [snp for snp in snps if snp in table], "A candidate")
+        X = read_numbers(table, names, "A candidate")
     except DataError as error:
         raise DataError(
             f"{error} Remove it from the formula, or list it in unpenalized=."
         ) from None
+    refuse_missing_codes(X, names, "data")
     fill_missing(X)
     dosages = np.zeros((len(sample.y), len(snps)), order="F")
     dosages[:, present] = X if design.positions is None else X[design.positions]

@@ -12,8 +12,9 @@ from rstyle.assess.wald import wald_columns
 from rstyle.checks import Rule, one_number, one_of, several_numbers
 from rstyle.errors import ArgumentError, ConvergenceWarning, DataWarning, FormulaError, listed, warn
 from rstyle.formula.build import build_design
+from rstyle.formula.design import Design
 from rstyle.genetics.frames import by_study, naming
-from rstyle.genetics.outcomes import case_control_sample
+from rstyle.genetics.outcomes import case_control_sample, refuse_opposite_codings
 from rstyle.likelihoods.families import binomial
 from rstyle.solvers.stepwise import maximum_likelihood, pooled
 
@@ -61,9 +62,12 @@ def risk_by_percentile(
     baseline = int(breaks.searchsorted(one_number("reference", reference, _PERCENTILE)))
     labels = pd.Index([f"{low:g}-{high:g}%" for low, high in pairwise([0, *breaks, 100])])
     counts, by_category = np.zeros((len(labels), 2), dtype=int), []
+    designs = {}
     for key, frame in by_study(data).items():
         with naming("study", key):
-            sample, score = _read(formula, frame, unpenalized)
+            designs[key] = build_design(formula, frame, unpenalized=unpenalized)
+            sample, score = _read(designs[key])
+        refuse_opposite_codings(designs)
         cuts = np.percentile(score[sample.y == 0] if among == "controls" else score, breaks)
         categories = cuts.searchsorted(score)
         cells = np.bincount(2 * categories + (sample.y == 0), minlength=counts.size).reshape(-1, 2)
@@ -80,9 +84,8 @@ def risk_by_percentile(
     return pd.DataFrame(columns, index=labels)
 
 
-def _read(formula: str, data: Any, unpenalized: str | None) -> tuple[Sample, Floats]:
+def _read(design: Design) -> tuple[Sample, Floats]:
     """Return the rows with the intercept and the covariates, and the score."""
-    design = build_design(formula, data, unpenalized=unpenalized)
     sample, encoder = case_control_sample(design, binomial()), design.encoder
     covariates = np.append(0, encoder.unpenalized())
     scores = np.setdiff1d(np.arange(encoder.size), covariates)
