@@ -146,7 +146,7 @@ class _Rows:
         else:
             n = self._numbers("n")
         if not np.isnan(size) and np.isnan(n).all():
-            n = np.full(len(n), size)
+            n[:] = size
         if "allele_count" in self.roles:
             self.roles["eaf"] = self.roles["allele_count"] / (2 * n)
             self.sources["eaf"] = self.sources["allele_count"]

@@ -238,7 +238,10 @@ def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
     needed, numbers = min(2, frame.shape[1]), [n for n in frame if frame[n].dtype == float]
     suspects = frame
     if len(numbers) >= needed:
-        suspects = frame[frame[numbers[0]].isna() | frame[numbers[needed - 1]].isna()]
+        is_short = frame[numbers[0]].isna() | frame[numbers[needed - 1]].isna()
+        if not is_short.any():  # Even taking no rows copies Arrow's text.
+            return frame
+        suspects = frame[is_short]
     counts = sum((c if name in numbers else stripped(c)).notna() for name, c in suspects.items())
     blank = suspects.index[counts < needed]
     return frame.drop(blank) if len(blank) else frame
