@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from rstyle.errors import ArgumentError, DataError, listed
+from rstyle.errors import ArgumentError, DataError, RstyleError, listed
 from rstyle.genetics.frames import as_text
 
 WHITE_SPACE = r"\s+"
@@ -84,7 +84,12 @@ class TextTable:
         """Take as the header the first line that has the most known names."""
         path = local_path(path)
         options = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
-        first = read_text(path, names=["line"], dtype=str, nrows=_FIRST_LINES, **options)
+        try:
+            first = read_text(path, names=["line"], dtype=str, nrows=_FIRST_LINES, **options)
+        except RstyleError:
+            raise
+        except ValueError as error:  # An archive with several files, or none.
+            raise DataError(f"{path.name} cannot be read. {error}. Unpack it first.") from error
         lines = first["line"].tolist()
         if not any(map(str.strip, lines)):
             raise DataError(f"{path.name} is empty.")
@@ -233,7 +238,10 @@ def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
     needed, numbers = min(2, frame.shape[1]), [n for n in frame if frame[n].dtype == float]
     suspects = frame
     if len(numbers) >= needed:
-        suspects = frame[frame[numbers[0]].isna() | frame[numbers[needed - 1]].isna()]
+        is_short = frame[numbers[0]].isna() | frame[numbers[needed - 1]].isna()
+        if not is_short.any():  # Even taking no rows copies Arrow's text.
+            return frame
+        suspects = frame[is_short]
     counts = sum((c if name in numbers else stripped(c)).notna() for name, c in suspects.items())
     blank = suspects.index[counts < needed]
     return frame.drop(blank) if len(blank) else frame
