@@ -11,7 +11,7 @@ import pandas as pd
 
 import rstyle as rs
 from benchmarks.harness import PeerMissing, RPeer
-from benchmarks.xtune import r_answer, r_call, r_setup, study, thesis_effects
+from benchmarks.xtune import loss, r_answer, r_call, r_setup, study, thesis_effects
 
 TEST_ROWS = 1000
 
@@ -44,13 +44,6 @@ DESIGNS = {
 }
 
 
-def loss(family, y, predicted):
-    if family == "gaussian":
-        return np.mean((y - predicted.ravel()) ** 2) / y.var()
-    chances = np.column_stack([1 - predicted, predicted]) if family == "binomial" else predicted
-    return -np.log(chances[np.arange(len(y)), y].clip(1e-12)).mean()
-
-
 def replicate(rng, family, n, make, with_r):
     Z, effects = make(rng)
     data = study(rng, n + TEST_ROWS, effects, family)
@@ -62,9 +55,7 @@ def replicate(rng, family, n, make, with_r):
         "cv_glmnet": plain.predict(test, "lambda_min", "response").to_numpy(),
     }
     if with_r:
-        peer = RPeer(
-            "xtune", "xtune", r_call(family, f"1:{n}"), r_answer(family), 0, r_setup(Z, family)
-        )
+        peer = RPeer("xtune", "xtune", r_call(family), r_answer(family), 0, r_setup(Z, family, n))
         try:
             predicted["R's xtune"] = peer.time(data, 1)[1].reshape(-1, len(data)).T[n:]
         except (PeerMissing, RuntimeError):  # It stops with an error on some data sets.

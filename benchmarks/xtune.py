@@ -1,6 +1,6 @@
 """xtune, beside R's xtune, on the simulation of Jingxuan He's dissertation.
 
-The two choose their penalties differently, so they are compared by their fitted values.
+The two choose their penalties differently, so they are compared by their held-out loss.
 """
 
 import numpy as np
@@ -30,15 +30,18 @@ def study(rng, n, effects, family):
     return X.assign(y=rng.multinomial(1, softmax(eta, axis=0).T).argmax(axis=1))
 
 
-def r_setup(Z, family):
-    """R code that builds the inputs."""
+def r_setup(Z, family, n):
+    """R code that builds the inputs. The first n rows are for training."""
     values = ", ".join(f"{value:.3g}" for value in Z.to_numpy().T.ravel())
     y = "factor(d$y)" if family == "multinomial" else "d$y"
-    return f"x <- as.matrix(d[grep('^x', names(d))]); y <- {y}; z <- matrix(c({values}), ncol(x))"
+    return (
+        f"x <- as.matrix(d[grep('^x', names(d))]); z <- matrix(c({values}), ncol(x)); "
+        f"train <- x[1:{n}, ]; y <- {y}[1:{n}]"
+    )
 
 
-def r_call(family, rows="TRUE"):
-    return f"xtune(x[{rows}, ], y[{rows}], z, family = '{R_FAMILIES[family]}', message = FALSE)"
+def r_call(family):
+    return f"xtune(train, y, z, family = '{R_FAMILIES[family]}', message = FALSE)"
 
 
 def r_answer(family):
@@ -50,24 +53,44 @@ def lack_of_correlation(answer, expected):
     return 1 - np.corrcoef(answer, expected)[0, 1]
 
 
+def loss(family, y, predicted):
+    if family == "gaussian":
+        return np.mean((y - predicted.ravel()) ** 2) / y.var()
+    chances = np.column_stack([1 - predicted, predicted]) if family == "binomial" else predicted
+    return -np.log(chances[np.arange(len(y)), y].clip(1e-12)).mean()
+
+
 def case(family, n, p, target, continuous=False):
-    count = 3 if family == "multinomial" else 1
+    count, split = 3 if family == "multinomial" else 1, {}
     Z, effects = thesis_effects(np.random.default_rng(p), p, count, continuous=continuous)
 
-    def run(d):
-        fit = rs.xtune("y ~ .", d, external=Z, family=family)
+    def data(rng):
+        frame = study(rng, n + 500, effects, family)
+        split.update(train=frame[:n].copy(), test=frame[n:])
+        return frame
+
+    def run(_):
+        fit = rs.xtune("y ~ .", split["train"], external=Z, family=family)
         return fit, fit.tidy()
 
-    peer = RPeer("xtune", "xtune", r_call(family), r_answer(family), target, r_setup(Z, family))
-    name = f"xtune {family}{', continuous meta-features' * continuous}, {n} x {p:,}"
+    def excess_loss(answer, expected):
+        y = split["test"].y.to_numpy()
+        theirs = loss(family, y, expected.reshape(count, -1).T[n:])
+        return max(loss(family, y, answer.reshape(len(y), -1)) / theirs - 1, 0)
+
+    # R stops with an error under some of its random folds.
+    setup = r_setup(Z, family, n)
+    peer = RPeer(
+        "xtune", "xtune", "set.seed(2); " + r_call(family), r_answer(family), target, setup
+    )
     return Case(
-        name,
-        lambda rng: study(rng, n, effects, family),
+        f"xtune {family}{', continuous meta-features' * continuous}, {n} x {p:,}",
+        data,
         run,
-        lambda result: result[0].fitted().to_numpy().T,
-        0.15,
+        lambda result: result[0].predict(split["test"], "response"),
+        0.15,  # On one data set, either may be that much better.
         [peer],
-        lack_of_correlation,
+        excess_loss,
     )
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from matplotlib import pyplot
 
@@ -10,6 +11,7 @@ def data():
 
 
 @pytest.fixture(autouse=True)
-def close_figures():
-    yield
+def clean_slate():
+    with np.errstate():  # As an oracle, lifelines changes these settings.
+        yield
     pyplot.close("all")

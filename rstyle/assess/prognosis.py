@@ -77,6 +77,7 @@ def risk_groups(lp: Floats, probs: Any) -> Any:
     return np.unique(np.quantile(lp, shares).searchsorted(lp), return_inverse=True)[1] + 1
 
 
+@np.errstate()  # lifelines changes numpy's error settings, and this restores them.
 def plot_risk_groups(
     y: Floats, group: Any, weights: Floats | None, p_value: float | None, at_risk: bool, ax: Any
 ) -> "Axes":

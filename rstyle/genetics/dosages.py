@@ -7,6 +7,7 @@ import numpy as np
 from rstyle.arrays import Floats
 from rstyle.errors import DataError, did_you_mean, listed
 from rstyle.formula.table import Table
+from rstyle.genetics.codes import refuse_missing_codes
 from rstyle.prepare.inputs import read_numbers
 
 _BLOCK_CELLS = 2**20
@@ -44,17 +45,17 @@ def weighted_sum(
     """Return each person's sum of weight times dosage, with gaps filled as in `fill_missing`."""
     require_snps(table, snps, argument)
     total = np.zeros(table.n_rows)
-    size = max(
-        _BLOCK_CELLS // max(table.n_rows, 1), 1
-    )  # A biobank's dosages cannot be copied whole.
+    # A biobank's dosages cannot be copied whole.
+    size = max(_BLOCK_CELLS // max(table.n_rows, 1), 1)
     for start in range(0, len(snps), size):
         block = slice(start, start + size)
         X = read_numbers(table, snps[block], argument)
+        refuse_missing_codes(X, snps[block], argument)
         unknown = np.isnan(fill_missing(X, None if means is None else means[block]))
         if unknown.any():
             raise DataError(
-                f"{argument} has no dosage at all for {listed(np.array(snps[block])[unknown])}, so "
-                "there is no mean to fill the gaps. Fill them, or leave those SNPs out."
+                f"{argument} has missing dosages of {listed(np.array(snps[block])[unknown])}, and "
+                "no mean is known to fill the gaps. Fill them, or leave those SNPs out."
             )
         total += X @ weights[block]
     return total
