@@ -23,7 +23,7 @@ def test_bad_weights_and_dosages():
         rs.polygenic_score(DOSAGES, pd.Series({"a": 1, "rs9": 1}))
     with pytest.raises(rs.DataError, match="repeats the SNP 'a'"):
         rs.polygenic_score(DOSAGES, pd.Series([1, 2], index=["a", "a"]))
-    with pytest.raises(rs.DataError, match="no dosage at all for 'b'"):
+    with pytest.raises(rs.DataError, match="missing dosages of 'b'"):
         rs.polygenic_score(DOSAGES.tail(1), {"b": 1})
     with pytest.raises(rs.DataError, match="no effect allele"):
         rs.polygenic_score(DOSAGES, {"b": 1}, variants=VARIANTS)
