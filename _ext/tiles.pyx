@@ -14,6 +14,8 @@ cdef enum:
     PANEL_ROWS = 512
     TOGETHER = 4
     COMBINED = 8
+    STREAMS = 16
+    BAND_ROWS = 2400
 
 ctypedef fused vector:
     lanes
@@ -43,21 +45,10 @@ cdef void add_square(double sign, Matrix Z, Matrix C) noexcept nogil:
 
 cdef void add_product(Matrix A, Matrix B, Matrix C) noexcept nogil:
     """C += A B."""
-    cdef const double* x[COMBINED]
-    cdef Py_ssize_t a, b, count, top, first = 0, height = PANEL_ROWS if B.columns > 1 else A.rows
-    if B.columns > WIDEST_PANEL:
+    if suits_blas(B.columns):
         gemm(b"N", b"N", 1, A, B, 1, C)
-        return
-    while first < A.rows:
-        top = 0
-        while top < A.columns:
-            count = min(COMBINED, A.columns - top)
-            for a in range(count):
-                x[a] = column(A, top + a) + first
-            for b in range(B.columns):
-                combine_here(count, x, column(B, b) + top, min(height, A.rows - first), column(C, b) + first)
-            top += COMBINED
-        first += height
+    else:
+        product_here(A, B, C)
 
 
 cdef void dots(
@@ -121,6 +112,54 @@ cdef inline void multiply_tile(Matrix A, const vector* panel, vector* out) noexc
             sums[2 * a + 1] += x[a][i] * panel[2 * i + 1]
     for a in range(2 * TILE):
         out[a] = sums[a]
+
+
+cdef widely_dispatched product_here(Matrix A, Matrix B, Matrix C) noexcept nogil:
+    cdef Py_ssize_t top, first = 0
+    cdef Matrix left, right, out
+    while first < A.rows:  # A band of C stays in cache, while a few columns of A at a time stream by.
+        out, top = part(C, first, 0, min(BAND_ROWS, A.rows - first), C.columns), 0
+        while top < A.columns:
+            left = part(A, first, top, out.rows, min(STREAMS, A.columns - top))
+            right = part(B, top, 0, left.columns, B.columns)
+            if has_wide_lanes():
+                add_band(<wide_lanes*> NULL, left, right, out)
+            else:
+                add_band(<lanes*> NULL, left, right, out)
+            top += STREAMS
+        first += BAND_ROWS
+
+
+cdef inline void add_band(vector* kind, Matrix A, Matrix B, Matrix C) noexcept nogil:
+    """Add A B to C in tiles of three vectors by four columns, and then the rest column by column."""
+    cdef const double* x[STREAMS]
+    cdef Py_ssize_t j, b, done, i = 0, height = 3 * sizeof(vector) // sizeof(double)
+    while i + height <= A.rows:
+        for b in range(B.columns // 4):
+            add_tile(<vector*> (A.data + i), A, column(B, 4 * b), B.stride, column(C, 4 * b) + i, C.stride)
+        i += height
+    for b in range(B.columns):
+        done = i if b < B.columns // 4 * 4 else 0
+        for j in range(A.columns if done < A.rows else 0):
+            x[j] = column(A, j) + done
+        if done < A.rows:
+            combine_here(A.columns, x, column(B, b), A.rows - done, column(C, b) + done)
+
+
+cdef inline void add_tile(
+    const vector* x, Matrix A, const double* weights, Py_ssize_t apart, double* out, Py_ssize_t stride
+) noexcept nogil:
+    cdef vector sums[12]
+    cdef Py_ssize_t j, b, m
+    for m in range(12):
+        sums[m] = (<vector*> (out + m // 3 * stride))[m % 3]
+    for j in range(A.columns):
+        for b in range(4):
+            for m in range(3):
+                sums[3 * b + m] += weights[b * apart + j] * x[m]
+        x = <const vector*> (<const double*> x + A.stride)
+    for m in range(12):
+        (<vector*> (out + m // 3 * stride))[m % 3] = sums[m]
 
 
 cdef widely_dispatched dots_here(

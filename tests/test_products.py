@@ -1,0 +1,28 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from rstyle._ext.products import gram, pivoted_root, product
+
+SIZES = st.sampled_from([0, 1, 3, 4, 7, 16, 17, 25, 49, 130, 1030, 2500])
+
+
+@settings(max_examples=200)
+@given(rows=SIZES, inner=SIZES, columns=SIZES, orders=st.tuples(*[st.sampled_from("CF")] * 2))
+def test_product_is_numpys_in_every_shape_and_layout(rows, inner, columns, orders):
+    rng, inner = np.random.default_rng(0), min(inner, 10**7 // max(rows * columns, 1) + 1)
+    left = np.asarray(rng.normal(size=(rows, inner)), order=orders[0])
+    right = np.asarray(rng.normal(size=(inner, columns)), order=orders[1])
+    assert_allclose(product(left, right), left @ right, atol=1e-11)
+
+
+@given(rows=st.sampled_from([1, 5, 600]), columns=st.sampled_from([1, 6, 19, 200]))
+def test_gram_matrices_and_their_roots(rows, columns):
+    Z = np.random.default_rng(0).normal(size=(rows, columns))
+    assert_allclose(gram(Z), Z.T @ Z, atol=1e-11)
+    lower = np.tril(Z.T @ Z)
+    assert_allclose(gram(lower, lower=True), lower.T @ lower, atol=1e-8)
+    root, pivots = pivoted_root(gram(Z))
+    assert_allclose(root @ root.T, Z.T @ Z, atol=1e-9)
+    assert not np.triu(root[pivots], 1).any()
