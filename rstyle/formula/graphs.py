@@ -1,5 +1,6 @@
 """Matches a graph, in any of the forms that users have, to a design's columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from rstyle.arrays import Positions
+from rstyle.arrays import Mask, Positions
 from rstyle.errors import ArgumentError, DataWarning, did_you_mean, listed, warn
 from rstyle.formula.encoder import Encoder
 
@@ -28,6 +29,11 @@ class Graph:
             + "s" * (len(self.edges) != 1)
             + dropped * bool(self.n_unknown)
         )
+
+
+def reusable(given: Any) -> Any:
+    """List an iterator of edges, such as a zip, which `update()` would otherwise find empty."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def read_graph(given: Any, encoder: Encoder, columns: Positions, argument: str) -> Graph:
@@ -67,9 +73,9 @@ def _numbered_edges(given: Any, argument: str) -> tuple[Positions, list[str]]:
     frame = _as_frame(given, argument)
     if frame.shape[1] > 2 and _same_names(frame.iloc[:, 0], frame.columns[1:]):
         frame = frame.set_index(frame.columns[0])  # A matrix that was read without its index.
-    if _same_names(frame.index, frame.columns) and (links := _as_links(frame)) is not None:
+    if _is_matrix(frame):
         codes, names = _number(pd.Series([*frame.index, *frame.columns]))
-        rows, columns = links.nonzero()
+        rows, columns = _as_links(frame, argument).nonzero()
         return np.column_stack([codes[rows], codes[len(frame) + columns]]), names
     if frame.shape[1] < 2:
         raise ArgumentError(
@@ -91,16 +97,33 @@ def _as_frame(given: Any, argument: str) -> pd.DataFrame:
         rows = list(edges)
         # A third entry is a weight, or a multigraph's key.
         if all(pd.api.types.is_list_like(row) and len(row) in (2, 3) for row in rows):
-            return pd.DataFrame([tuple(row)[:2] for row in rows], columns=["from", "to"])
+            pairs = [tuple(row)[:2] for row in rows]
+            if all(pd.api.types.is_hashable(pair) for pair in pairs):
+                return pd.DataFrame(pairs, columns=["from", "to"])
     raise ArgumentError(f"{argument} must be {_FORMS}, but this {type(given).__name__} is none.")
 
 
-def _as_links(frame: pd.DataFrame) -> Any:
-    """Mark the cells that are neither 0 nor blank, or return None if some are text."""
+def _is_matrix(frame: pd.DataFrame) -> bool:
+    """A square edge list without labels also has 0, 1, ... on both axes, but holds text."""
+    is_labelled = frame.columns.tolist() != list(range(frame.shape[1]))
+    return _same_names(frame.index, frame.columns) and (is_labelled or _is_numeric(frame))
+
+
+def _is_numeric(frame: pd.DataFrame) -> bool:
+    return all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
+
+
+def _as_links(frame: pd.DataFrame, argument: str) -> Mask:
+    """Mark the cells that are neither 0 nor blank."""
+    if not _is_numeric(frame):
+        frame = frame.astype(object).map(lambda cell: cell if str(cell).strip() else np.nan)
     try:
         return abs(frame.to_numpy(dtype=float, na_value=np.nan)) > 0
-    except (TypeError, ValueError):
-        return None
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(
+            f"{argument} is an adjacency matrix with text in it ({error}). Its cells must be "
+            "numbers, booleans or blank."
+        ) from error
 
 
 def _same_names(one: Any, other: Any) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rstyle.checks import number_between, several_numbers, whole_number
+from rstyle.formula.graphs import reusable
 from rstyle.parallel import blas_threads_for
 from rstyle.priors.guided import LOG_SCALE, Field
 from rstyle.results.base import Call
@@ -58,6 +59,7 @@ def emshs(
     >>> fit.predict(mu=fit.cv(seed=1).mu_min, type="nonzero")
     ['x1', 'x2', 'x3']
     """
+    graph = reusable(graph)
     call = Call.record(emshs, locals())
     field = Field.checked(0, nu, a_omega, b_omega, "omega")
     limits = number_between("epsilon", epsilon), whole_number("maxit", maxit, 1)

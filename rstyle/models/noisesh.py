@@ -4,7 +4,7 @@ from numbers import Real
 from typing import Any
 
 from rstyle.checks import number_between
-from rstyle.formula.graphs import read_graph
+from rstyle.formula.graphs import read_graph, reusable
 from rstyle.priors.guided import Field, NoisyGraphs
 from rstyle.results.base import Call
 from rstyle.results.guided.inputs import Guided
@@ -76,6 +76,7 @@ def noisesh(
     >>> rs.noisesh("y ~ .", genes, graph=database, seed=1).selected
     ['x1', 'x2', 'x3']
     """
+    graph, data_graph = reusable(graph), reusable(data_graph)
     call = Call.record(noisesh, locals())
     model = NoisyGraphs.checked(Field.checked(mu, nu, a_xi, b_xi, "xi"), call.arguments)
     schedule = Schedule.checked(chains, draws, burnin, seed, n_jobs, progress)

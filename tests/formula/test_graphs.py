@@ -38,6 +38,7 @@ FORMS = {
     "shuffled matrix": (MATRIX - MATRIX.T).iloc[::-1],
     "boolean triangle": MATRIX > 0,
     "blanks for zeros": MATRIX.where(MATRIX > 0).convert_dtypes(),
+    "empty text for zeros": MATRIX.astype(object).where(MATRIX > 0, ""),
     "matrix read without its index": MATRIX.reset_index(),
 }
 
@@ -62,6 +63,8 @@ def test_empty_graphs(graph):
         (MATRIX.reset_index(drop=True), "names on both axes"),
         (EDGES[["to"]], "only the column"),
         (["TP53", "MYC"], "edge list"),
+        ([(["TP53"], ["MYC"])], "edge list"),
+        (MATRIX.astype(object).where(MATRIX > 0, "no"), "matrix with text.*'no'"),
         ("edges.csv", "edge list"),
     ],
 )

@@ -1,5 +1,6 @@
 """emshs and noisesh, against their definitions and the contract."""
 
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 from scipy import special
@@ -180,14 +182,38 @@ def test_noisesh_believes_edges_where_the_graphs_agree():
     assert fit.summary().pairs.pairs.sum() == len(fit.edges(0)) == 780
     assert_frame_equal(fit.update(data_graph=fit.data_graph, n_jobs=1).draws, fit.draws)
     for type in ("edges", "trace"):
-        fit.plot(type).figure.canvas.draw()
+        fit.plot(type=type).figure.canvas.draw()
 
 
 def test_noisesh_without_any_edge_and_in_the_mirror_mode():
     frame = genes(1, 60, 25)[0]
-    rs.noisesh("y ~ .", frame, graph=[], data_graph=[], b_q=1000, **SHORT).plot("edges")
+    rs.noisesh("y ~ .", frame, graph=[], data_graph=[], b_q=1000, **SHORT).plot(type="edges")
     with pytest.warns(rs.ConvergenceWarning, match="mirror"):
         rs.noisesh("y ~ .", frame, graph=[], data_graph=[], a_q=1000, **SHORT)
+
+
+@pytest.mark.parametrize(
+    ("name", "argument"), [("emshs", "graph"), ("noisesh", "graph"), ("noisesh", "data_graph")]
+)
+def test_an_iterator_of_edges_survives_update_and_pickling(name, argument, data):
+    fit = MODELS[name].fit(data, **{argument: (edge for edge in GRAPH)})
+    assert_series_equal(pickle.loads(pickle.dumps(fit)).update().coef(), fit.coef())
+
+
+def test_noisesh_takes_the_axes_first(data):
+    axes = pyplot.subplots()[1]
+    assert MODELS["noisesh"].fit(data).plot(axes) is axes
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_progress_covers_the_graphical_lasso(progress, data, capsys):
+    MODELS["noisesh"].fit(data, data_graph=None, progress=progress)
+    assert ("glasso" in capsys.readouterr().err) == progress
+
+
+@pytest.mark.filterwarnings("error")
+def test_emshs_rates_may_be_infinite(data):
+    assert np.isinf(MODELS["emshs"].fit(data, graph=None, mus=20, nu=1000).lambda_).all()
 
 
 @pytest.mark.parametrize(("r", "r_star"), [(1, 1), (1, 3), (3, 1)])
@@ -233,6 +259,7 @@ def test_results_follow_the_units_and_ignore_rows_of_weight_zero(name, data):
         ("site ~ x1 + x2", {}, "site is text"),
         ("one ~ x1 + x2", {}, "does not vary"),
         ("y ~ x1 + x2", {"graph": [("a", "b")]}, "No name in graph"),
+        ("y ~ x1 + x2", {"standardize": "no"}, "standardize must"),
         ("y ~ x1 + x2", {"nu": -1}, "nu must"),
         ("y ~ x1 + x2", {"b_sigma": 0}, "b_sigma must"),
     ],

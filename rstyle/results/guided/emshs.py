@@ -69,7 +69,9 @@ class EmshsFit(PenalizedFit):
     @property
     def lambda_(self) -> Any:
         """Each penalized coefficient's shrinkage rate, exp(theta)."""
-        return self._labelled(np.exp(self._theta)[:, None], self._at(None), self._guided.nodes())
+        with np.errstate(over="ignore"):  # Under a huge nu, a zero's rate is as good as infinite.
+            rates = np.exp(self._theta)
+        return self._labelled(rates[:, None], self._at(None), self._guided.nodes())
 
     @property
     def omega(self) -> Any:

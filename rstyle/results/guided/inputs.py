@@ -7,7 +7,7 @@ import pandas as pd
 
 from rstyle.arrays import Positions
 from rstyle.assess.targets import GlmTarget
-from rstyle.checks import number_between
+from rstyle.checks import flag, number_between
 from rstyle.errors import ArgumentError, DataError, listed
 from rstyle.formula.build import build_design
 from rstyle.formula.graphs import Graph, read_graph
@@ -43,7 +43,8 @@ class Guided(Regression):
                 "Add terms, or use bglm."
             )
         flat = np.delete(np.arange(design.encoder.size), penalized)
-        preparation = Preparation(flat, penalized, bool(given["standardize"]), a_sigma, b_sigma)
+        standardize = flag("standardize", given["standardize"])
+        preparation = Preparation(flat, penalized, standardize, a_sigma, b_sigma)
         return cls(
             design,
             target,

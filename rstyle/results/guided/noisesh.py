@@ -146,7 +146,7 @@ class NoiseshFit(PosteriorFit):
         )
 
     def plot(
-        self, type: str = "coef", ax: Any = None, *, vars: Any = None, show_all_vars: bool = False
+        self, ax: Any = None, *, type: str = "coef", vars: Any = None, show_all_vars: bool = False
     ) -> "Axes":
         """Draw the slopes' intervals ("coef"), the "edges", or a "trace" of `vars`."""
         if one_of("type", type, ("coef", "edges", "trace")) == "trace":

@@ -112,7 +112,9 @@ class Noisesh:
             if isinstance(self.data_graph, np.ndarray):
                 data_graph = DataGraph(self.data_graph)
             else:
-                data_graph = estimate_graph(partial.X, self.data_graph, schedule.n_jobs)
+                data_graph = estimate_graph(
+                    partial.X, self.data_graph, schedule.n_jobs, schedule.progress
+                )
             chains = _Chains(self, partial, data_graph)
         coef, hyper, theta, sums = zip(*schedule.run(_Chains.run, chains), strict=True)
         # The estimate for a pair in neither graph is unbiased, but the pair may be hit every time.
