@@ -12,7 +12,7 @@ modeling of structured high-dimensional data", Biometrics, 2024), with 12 data s
 # there are 65 edges within pathways: 37 join two genes that matter, 9 one, and 19 none. Joined
 # genes have a partial correlation.
 import warnings
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -60,40 +60,46 @@ train, tune, test, graphs = simulate()
 fit = rs.noisesh("y ~ .", train, graph=np.vstack([graphs["true"], graphs["random"]]), seed=1)
 print(fit.summary(), end="\n\n")
 print(fit.edges().head(), end="\n\n")
-fit.plot("edges").figure.savefig("network_edges.png")
+fit.plot(type="edges").figure.savefig("network_edges.png")
 
 
 # %%
 # As in the paper, shrinkage is chosen on the tuning rows and scored on the test rows, and `noisesh`
-# predicts with posterior medians. Chains that are too short for intervals will do for those.
+# predicts with posterior medians. The authors' models have no intercept and do not standardize,
+# which saves some error here, as the genes truly have mean 0 and variance 1. The grids are ours,
+# and so are the short chains: 1,000 sweeps in place of 10,000.
+FORMULA, AS_IN_R = "y ~ . - 1", {"standardize": False, "b_sigma": 1}
+
+
 def tuned_error(coefs, tune, test):
     """Return the test error of the column of coefficients that does best on the tuning rows."""
     on_tune, on_test = (
-        ((rows[genes] @ coefs.loc[genes] + coefs.iloc[0]).sub(rows.y, axis=0) ** 2).mean()
-        for rows in (tune, test)
+        ((rows[genes] @ coefs.loc[genes]).sub(rows.y, axis=0) ** 2).mean() for rows in (tune, test)
     )
     return on_test.iloc[on_tune.argmin()]
 
 
+def emshs_modes(train, graph):
+    paths = (rs.emshs(FORMULA, train, graph=graph, nu=nu, **AS_IN_R) for nu in (0.3, 1))
+    return pd.concat([path.coef() for path in paths], axis=1)
+
+
 def noisesh_medians(train, graph):
-    medians, data_graph, short = [], None, {"chains": 2, "draws": 800, "burnin": 200, "seed": 1}
-    for mu, nu in [(2, 2), (3, 2), (4, 4)]:
+    medians, options = [], {"chains": 1, "draws": 800, "burnin": 200, "seed": 1, **AS_IN_R}
+    for mu, nu in product((2, 3, 4, 5), (2, 4, 8)):
         with warnings.catch_warnings(action="ignore", category=rs.ConvergenceWarning):
-            fit = rs.noisesh(
-                "y ~ .", train, graph=graph, data_graph=data_graph, mu=mu, nu=nu, **short
-            )
+            fit = rs.noisesh(FORMULA, train, graph=graph, mu=mu, nu=nu, **options)
         medians.append(fit.coef("median"))
-        data_graph = fit.data_graph
+        options.setdefault("data_graph", fit.data_graph)
     return pd.concat(medians, axis=1)
 
 
 errors = []
 for _ in range(12):
     train, tune, test, graphs = simulate()
-    lasso = rs.glmnet("y ~ .", train).coef()
+    lasso = rs.glmnet(FORMULA, train, standardize=False).coef()
     for name, graph in graphs.items():
-        modes = [rs.emshs("y ~ .", train, graph=graph, nu=nu).coef() for nu in (0.3, 1)]
-        candidates = lasso, pd.concat(modes, axis=1), noisesh_medians(train, graph)
+        candidates = lasso, emshs_modes(train, graph), noisesh_medians(train, graph)
         errors.append([name, *(tuned_error(coefs, tune, test) for coefs in candidates)])
 
 methods = ["lasso", "emshs", "noisesh"]
@@ -105,10 +111,14 @@ print("Mean squared test error, where the noise alone gives 2:")
 print(pd.concat({"here": ours, "its error": by_graph.sem(), "Table 1": published}, axis=1).round(2))
 
 # %%
-# The lasso matches the table, and both guided methods gain from the true graph. Unlike in the
-# table, `noisesh` trails `emshs` throughout, and without a good graph does no better than the
-# lasso. It uses only the edges that the genes' correlations confirm, about half of them in the
-# first data set, and it is tuned here over just three settings.
+# As in the table, both guided methods beat the lasso, and gain most from the true graph. The
+# table's ranking is not reproduced: `emshs` is 0.2 to 0.4 better than published and `noisesh` 0.3
+# to 0.4 worse (one or two standard errors), so that `noisesh` trails even with a random graph.
+#
+# With the true graph, the data graph could account for the gap. `noisesh` believes the edges that
+# genes' correlations confirm, and 70 rows confirm about a third of them, while the paper reports
+# finding 95%. Given the true graph as `data_graph` too, its error on these data sets is 2.80. With
+# a random graph the gap is unexplained: chains of the paper's length give 3.78.
 figure, axes = pyplot.subplots(figsize=(6, 4), layout="constrained")
 colours = ["#8C8C8C", "#0072B2", "#D55E00"]
 for shift, method, colour in zip((-0.15, 0, 0.15), methods, colours, strict=True):
