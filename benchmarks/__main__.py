@@ -34,6 +34,9 @@ def compare(case, seed):
         except PeerMissing:
             print(f"{start} not installed | | | |", flush=True)
             continue
+        except RuntimeError as error:
+            print(f"{start} failed | | | |\n{error}", flush=True)
+            continue
         gap = case.gap(answer, expected)
         agrees, ratio = gap <= case.tolerance, theirs / ours
         all_agree &= agrees

@@ -81,7 +81,7 @@ def case(family, n, p, target, continuous=False):
     # R stops with an error under some of its random folds.
     setup = r_setup(Z, family, n)
     peer = RPeer(
-        "xtune", "xtune", "set.seed(2); " + r_call(family), r_answer(family), target, setup
+        "xtune", "xtune", "set.seed(1); " + r_call(family), r_answer(family), target, setup
     )
     return Case(
         f"xtune {family}{', continuous meta-features' * continuous}, {n} x {p:,}",
