@@ -92,7 +92,7 @@ def _read_vector(column: Any, name: str) -> Value:
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_categorical(column)
     try:
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(pd.Series(column, dtype=dtype, copy=False))
     except (TypeError, NotImplementedError) as error:
         raise DataError(f"{name} holds lists or other objects; use numbers or text.") from error
     cells = np.asarray(distinct, dtype=object)
