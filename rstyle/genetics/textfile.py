@@ -8,17 +8,20 @@ import tarfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.io.common import get_handle
 
 from rstyle.errors import ArgumentError, DataError, RstyleError, listed
+from rstyle.genetics.fields import WHITE_SPACE, uneven_lines
 from rstyle.genetics.frames import as_text
 
-WHITE_SPACE = r"\s+"
 _MISSING = ("NA", "#NA", "#N/A", "nan", "-nan", "NaN", ".", "")
 _FIRST_LINES = 100
 _WIDTH = 24
@@ -48,10 +51,19 @@ def require_file(path: Path) -> Path:
 
 def read_text(path: Path, **options: Any) -> pd.DataFrame:
     """Call pandas' reader, and word its failures."""
-    compression = "gzip" if path.suffix.lower() == ".bgz" else "infer"
-    options |= {"encoding": "utf-8-sig", "compression": compression, "keep_default_na": False}
+    options |= {"encoding": "utf-8-sig", "keep_default_na": False}
+    with _worded_failures(path):
+        return pd.read_csv(require_file(path), compression=_compression(path), **options)
+
+
+def _compression(path: Path) -> Any:
+    return "gzip" if path.suffix.lower() == ".bgz" else "infer"
+
+
+@contextmanager
+def _worded_failures(path: Path) -> Iterator[None]:
     try:
-        return pd.read_csv(require_file(path), **options)
+        yield
     except (MissingFileError, PermissionError):
         raise
     except _UNREADABLE as error:
@@ -125,13 +137,26 @@ class TextTable:
                     "a line break. Remove the break, or the lines above the header."
                 )
         for number, line in enumerate(lines[self.lines_above + 1 :], start=self.lines_above + 2):
-            cells = _split(line, self.separator)
-            if any(cells) and len(cells) != len(self.header):
-                raise DataError(
-                    f"Line {number} of {self.path.name} has {len(cells)} fields, but the header on "
-                    f"line {self.lines_above + 1} has {len(self.header)}. Give each column a name, "
-                    "and each row a field for every column."
-                )
+            self._check_row(number, line)
+
+    def _check_row(self, number: int, line: str) -> None:
+        cells = _split(line, self.separator)
+        is_note = sum(map(bool, cells)) < 2 and line.count('"') % 2 == 0
+        if not is_note and len(cells) != len(self.header):
+            raise DataError(
+                f"Line {number} of {self.path.name} has {len(cells)} fields, but the header on "
+                f"line {self.lines_above + 1} has {len(self.header)}. Give each column a name, "
+                "and each row a field for every column."
+            )
+
+    def _check_later_rows(self) -> None:
+        with (
+            _worded_failures(self.path),
+            get_handle(self.path, "rb", compression=_compression(self.path), is_text=False) as file,
+        ):
+            for number, line in uneven_lines(file.handle, self.separator, len(self.header)):
+                if number > _FIRST_LINES:
+                    self._check_row(number, line)
 
     def read(
         self, numeric: Collection[str], text: Collection[str], codes: Collection[str]
@@ -148,12 +173,15 @@ class TextTable:
             )
         # pandas 3 is twice as quick if it is left to find that a column is text.
         words: dict[str, str | None] = {**dict.fromkeys(text), **dict.fromkeys(codes, "category")}
-        try:
-            frame = self._parse(words | dict.fromkeys(numeric, "float64"))
-        except DataError:
-            raise
-        except ValueError:  # Text among numbers may yet be a footnote, or "NA" with spaces.
-            frame = self._parse(words | dict.fromkeys(numeric, "str"))
+        with ThreadPoolExecutor(1) as beside_parsing:
+            check = beside_parsing.submit(self._check_later_rows)
+            try:
+                frame = self._parse(words | dict.fromkeys(numeric, "float64"))
+            except DataError:
+                raise
+            except ValueError:  # Text among numbers may yet be a footnote, or "NA" with spaces.
+                frame = self._parse(words | dict.fromkeys(numeric, "str"))
+            check.result()
         if misread := [name for name in text if not _is_text(frame[name])]:
             frame[misread] = self._parse(dict.fromkeys(misread, "str"))[misread]
         frame = _without_blank_rows(frame)
