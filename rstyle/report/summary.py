@@ -14,6 +14,12 @@ from rstyle.arrays import Floats, Positions
 
 MAX_ROWS = 50
 LEADING_ROWS = 25
+POSTERIOR_HEADERS = {
+    "estimate": "Mean",
+    "std_error": "SD",
+    "conf_low": "2.5 %",
+    "conf_high": "97.5 %",
+}
 _DIGITS = 4
 _WIDTH = 100
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))

@@ -18,7 +18,7 @@ from rstyle.errors import ArgumentError, ConvergenceWarning, warn
 from rstyle.formula.design import Design
 from rstyle.formula.names import Names
 from rstyle.report.coefficients import coefficient_lines
-from rstyle.report.summary import Table
+from rstyle.report.summary import POSTERIOR_HEADERS, Table
 from rstyle.report.traces import Trace, trace_plot
 from rstyle.results.base import Call
 from rstyle.results.validated import Validated
@@ -166,13 +166,9 @@ class PosteriorFit(Validated):
     def _coefficient_table(self, rank: Floats, rank_meaning: str) -> Table:
         """Lay `tidy()` out. A long table shows the rows that are lowest in `rank`."""
         frame, rank = self.tidy(), rank[self._order]
-        headers = {
-            "estimate": "Mean",
-            "std_error": "SD",
-            "conf_low": "2.5 %",
-            "conf_high": "97.5 %",
+        headers = POSTERIOR_HEADERS | {
+            name: name for name in ("pip", "rhat", "ess") if name in frame
         }
-        headers |= {name: name for name in ("pip", "rhat", "ess") if name in frame}
         frame["ess"] = frame["ess"].round().astype(int)
         return Table("coefficients", "Coefficients", frame, headers, None, rank, rank_meaning)
 

@@ -13,7 +13,7 @@ from rstyle.checks import check_memory
 from rstyle.errors import ArgumentError, did_you_mean, listed
 from rstyle.genetics.region import Region
 from rstyle.report.regional import Signal, Track, regional_plot
-from rstyle.report.summary import Summary, Table, number, shorten
+from rstyle.report.summary import POSTERIOR_HEADERS, Summary, Table, number, shorten
 from rstyle.report.traces import Trace, trace_plot
 from rstyle.results.finemap.effects import RegionDraws
 from rstyle.solvers.chains import Schedule
@@ -113,14 +113,13 @@ def summary(fit: Any, heading: str, coverage: float, problems: Sequence[str]) ->
     if len(alpha := fit.coef_external()):
         blocks.append(Table("external", "Annotations", alpha.to_frame("estimate")))
     frame = fit.tidy()
-    headers = {"estimate": "Mean", "std_error": "SD", "conf_low": "2.5 %", "conf_high": "97.5 %"}
     rank = np.where(frame["pip"] < _NOTABLE, np.inf, -frame["pip"].fillna(1))
     blocks.append(
         Table(
             "coefficients",
             "Coefficients",
             frame,
-            headers | {"pip": "pip"},
+            POSTERIOR_HEADERS | {"pip": "pip"},
             None,
             rank,
             " of lower pip",
